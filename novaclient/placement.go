@@ -1,0 +1,140 @@
+package novaclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+const generationKey = "resource_provider_generation"
+
+// Provider is a resource provider. A compute node's has the hypervisor's ID and name.
+type Provider struct {
+	ID, Name   string
+	Generation int64
+}
+
+// Inventory is what a provider has of the classes that slots reserve.
+type Inventory struct {
+	Generation int64
+	Capacity   reservations.Resources // After reserves and overcommit.
+	MaxUnit    reservations.Resources // The most that one server may take.
+}
+
+// Allocations is what is in use on a provider.
+type Allocations struct {
+	Generation int64
+	Consumers  map[string]reservations.Resources // By the ID of the server or migration.
+}
+
+type providerRecord struct {
+	UUID       string `json:"uuid"`
+	Name       string `json:"name"`
+	Generation *int64 `json:"generation"`
+	Parent     string `json:"parent_provider_uuid"`
+}
+
+func (r *providerRecord) provider() (Provider, bool, error) {
+	if r.UUID == "" || r.Name == "" || r.Generation == nil {
+		return Provider{}, false, lacks("uuid, name or generation")
+	}
+	return Provider{strings.Clone(r.UUID), strings.Clone(r.Name), *r.Generation}, r.Parent == "", nil
+}
+
+// Providers lists the resource providers that have no parent.
+func (c *Client) Providers(ctx context.Context) ([]Provider, error) {
+	return listing[providerRecord, Provider]{
+		service: placement, path: "resource_providers", key: "resource_providers", convert: (*providerRecord).provider,
+	}.all(ctx, c)
+}
+
+// Inventory reads a provider's inventory, or returns ErrNotFound. Figures past
+// reservations.MaxSize are cut down to it.
+func (c *Client) Inventory(ctx context.Context, providerID string) (Inventory, error) {
+	var inventory Inventory
+	err := c.getObject(ctx, placement, "resource_providers/%s/inventories", providerID, func(doc document) error {
+		var records map[string]struct {
+			Total    *int64   `json:"total"`
+			Reserved *int64   `json:"reserved"`
+			MaxUnit  *int64   `json:"max_unit"`
+			Ratio    *float64 `json:"allocation_ratio"` // gophercloud's float32 can be off by one unit.
+		}
+		if err := errors.Join(doc.decode("inventories", &records), doc.decode(generationKey, &inventory.Generation)); err != nil {
+			return err
+		}
+		for name, r := range records {
+			class, known := reservations.ParseClass(name)
+			if !known {
+				continue
+			}
+			if r.Total == nil || r.Reserved == nil || r.MaxUnit == nil || r.Ratio == nil {
+				return fmt.Errorf("%s: %w", name, lacks("total, reserved, max_unit or allocation_ratio"))
+			}
+			if min(*r.Total, *r.Reserved, *r.MaxUnit) < 0 || *r.Ratio < 0 {
+				return fmt.Errorf("%s has a negative figure", name)
+			}
+			inventory.Capacity[class] = int64(min(float64(max(*r.Total-*r.Reserved, 0))**r.Ratio, reservations.MaxSize))
+			inventory.MaxUnit[class] = min(*r.MaxUnit, reservations.MaxSize)
+		}
+		return nil
+	})
+	if err != nil {
+		return Inventory{}, err
+	}
+	return inventory, nil
+}
+
+// Traits reads a provider's traits, sorted, or returns ErrNotFound.
+func (c *Client) Traits(ctx context.Context, providerID string) ([]string, error) {
+	var traits []string
+	err := c.getObject(ctx, placement, "resource_providers/%s/traits", providerID, func(doc document) error {
+		return doc.decode("traits", &traits)
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(traits)
+	return traits, nil
+}
+
+// Allocations reads a provider's allocations, or returns ErrNotFound.
+func (c *Client) Allocations(ctx context.Context, providerID string) (Allocations, error) {
+	var all Allocations
+	err := c.getObject(ctx, placement, "resource_providers/%s/allocations", providerID, func(doc document) error {
+		var records map[string]struct {
+			Resources map[string]int64 `json:"resources"`
+		}
+		if err := errors.Join(doc.decode("allocations", &records), doc.decode(generationKey, &all.Generation)); err != nil {
+			return err
+		}
+		all.Consumers = make(map[string]reservations.Resources, len(records))
+		for consumer, r := range records {
+			if consumer == "" || r.Resources == nil {
+				return lacks("its consumer or resources")
+			}
+			var size reservations.Resources
+			for name, n := range r.Resources {
+				if class, known := reservations.ParseClass(name); known {
+					size[class] = n
+				}
+			}
+			if !validSize(size[:]...) {
+				return fmt.Errorf("consumer %.64q has an impossible size", consumer)
+			}
+			all.Consumers[strings.Clone(consumer)] = size
+		}
+		return nil
+	})
+	if err != nil {
+		return Allocations{}, err
+	}
+	return all, nil
+}
+
+func validSize(figures ...int64) bool {
+	return slices.Min(figures) >= 0 && slices.Max(figures) <= reservations.MaxSize
+}

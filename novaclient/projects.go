@@ -1,0 +1,94 @@
+package novaclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Project is a Keystone project.
+type Project struct{ ID, Name, DomainID, DomainName string }
+
+// named is a project or a domain.
+type named struct {
+	ID, Name string
+	DomainID string `json:"domain_id"`
+}
+
+func (n *named) check() (named, bool, error) {
+	if n.ID == "" || n.Name == "" {
+		return named{}, false, lacks("id or name")
+	}
+	return *n, true, nil
+}
+
+// Project finds a project by ID or else by name, or returns ErrNotFound. The
+// domain may be empty unless several domains have a project of that name.
+func (c *Client) Project(ctx context.Context, nameOrID, domainNameOrID string) (Project, error) {
+	var domain named
+	if domainNameOrID != "" {
+		domains, err := c.lookUp(ctx, "domain", domainNameOrID, "")
+		if err != nil {
+			return Project{}, err
+		}
+		domain = domains[0] // Their names are unique.
+	}
+	projects, err := c.lookUp(ctx, "project", nameOrID, domain.ID)
+	if err != nil {
+		return Project{}, err
+	}
+	var domainNames []string
+	for _, p := range projects {
+		if domain.ID == "" || p.DomainID != domain.ID {
+			if domain, err = c.byID(ctx, "domain", p.DomainID); err != nil {
+				return Project{}, err
+			}
+		}
+		domainNames = append(domainNames, domain.Name)
+	}
+	if len(projects) > 1 {
+		slices.Sort(domainNames)
+		return Project{}, fmt.Errorf("there is a project %q in each of the domains %q: name the domain, or use the project's ID", nameOrID, domainNames)
+	}
+	return Project{projects[0].ID, projects[0].Name, domain.ID, domain.Name}, nil
+}
+
+// lookUp returns at least one project or domain, within domainID if that is given.
+func (c *Client) lookUp(ctx context.Context, kind, nameOrID, domainID string) ([]named, error) {
+	missing := fmt.Errorf("%s %.64q: %w", kind, nameOrID, ErrNotFound)
+	if strings.TrimSpace(nameOrID) == "" || len(nameOrID) > maxIDBytes {
+		return nil, missing
+	}
+	if plainID.MatchString(nameOrID) {
+		found, err := c.byID(ctx, kind, nameOrID)
+		if err == nil && (domainID == "" || found.DomainID == domainID) {
+			return []named{found}, nil
+		}
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	query := url.Values{"name": {nameOrID}}
+	if domainID != "" {
+		query.Set("domain_id", domainID)
+	}
+	found, err := listing[named, named]{service: keystone, path: kind + "s", key: kind + "s", query: query, convert: (*named).check}.all(ctx, c)
+	if err == nil && len(found) == 0 {
+		err = missing
+	}
+	return found, err
+}
+
+func (c *Client) byID(ctx context.Context, kind, id string) (found named, err error) {
+	err = c.getObject(ctx, keystone, kind+"s/%s", id, func(doc document) error {
+		if err := doc.decode(kind, &found); err != nil {
+			return err
+		}
+		_, _, err := found.check()
+		return err
+	})
+	return found, err
+}

@@ -1,0 +1,149 @@
+package novaclient
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"slices"
+	"strconv"
+
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+var hashSeed = maphash.MakeSeed()
+
+// offer collects the hosts and weights of a request, in whichever order they
+// come, in buffers that serve the next request too.
+type offer struct {
+	names   []byte
+	hosts   []offeredHost // Spans of names.
+	keys    []byte
+	weights []weight // Spans of keys.
+	index   []int32  // A hash table of positions in weights, plus one.
+}
+
+type span struct{ from, to int32 }
+
+type offeredHost struct{ host, node span }
+
+type weight struct {
+	key   span
+	value float64
+}
+
+func appendSpan(buffer *[]byte, text []byte) span {
+	from := len(*buffer)
+	*buffer = append(*buffer, text...)
+	return span{int32(from), int32(len(*buffer))} //nolint:gosec // Below MaxRequestBytes.
+}
+
+func (o *offer) reset() { o.keys, o.weights = o.keys[:0], o.weights[:0] }
+
+func (o *offer) readHosts(in *scanner) *RequestError {
+	o.names, o.hosts = o.names[:0], o.hosts[:0]
+	return in.array(MaxRequestHosts, func() *RequestError {
+		var h offeredHost
+		err := in.object(func(key []byte) *RequestError {
+			var dst *span
+			switch string(key) {
+			case "host":
+				dst = &h.host
+			case "hypervisor_hostname":
+				dst = &h.node
+			default:
+				return unknown
+			}
+			name, err := in.name()
+			if err == nil {
+				*dst = appendSpan(&o.names, name)
+			}
+			return err
+		})
+		switch {
+		case err != nil:
+			return err
+		case h.host == span{}:
+			return missing("host")
+		case h.node == span{}:
+			return missing("hypervisor_hostname")
+		}
+		o.hosts = append(o.hosts, h)
+		return nil
+	})
+}
+
+func (o *offer) readWeights(in *scanner) *RequestError {
+	if o.reset(); in.null() {
+		return nil
+	}
+	return in.entries(func(key []byte) *RequestError {
+		if len(o.weights) == MaxRequestHosts {
+			return tooMany(MaxRequestHosts)
+		}
+		raw, err := in.number()
+		if err != nil {
+			return err.within("*")
+		}
+		value, errParse := strconv.ParseFloat(string(raw), 64)
+		if errParse != nil {
+			return problem("is out of range").within("*")
+		}
+		o.weights = append(o.weights, weight{appendSpan(&o.keys, key), value})
+		return nil
+	})
+}
+
+func (o *offer) candidates() []reservations.Candidate {
+	names := string(o.names)
+	all := make([]reservations.Candidate, len(o.hosts))
+	for i, h := range o.hosts {
+		all[i].Host, all[i].Node = names[h.host.from:h.host.to], names[h.node.from:h.node.to]
+	}
+	if !o.weigh(all) {
+		// Some weights would put the rest out of order. With none, Nova's order stands.
+		for i := range all {
+			all[i].Weight = 0
+		}
+	}
+	return all
+}
+
+// weigh reports whether it found a weight for each candidate.
+func (o *offer) weigh(all []reservations.Candidate) bool {
+	o.index = o.index[:0]
+	for i := range all {
+		at := i
+		if at >= len(o.weights) || string(o.key(at)) != all[i].Host {
+			if len(o.index) == 0 {
+				o.buildIndex()
+			}
+			host := o.hosts[i].host
+			if at = int(*o.bucket(o.names[host.from:host.to])) - 1; at < 0 {
+				return false
+			}
+		}
+		all[i].Weight = o.weights[at].value
+	}
+	return true
+}
+
+func (o *offer) key(i int) []byte { return o.keys[o.weights[i].key.from:o.weights[i].key.to] }
+
+// buildIndex stands in for a map, which would need a string for each key.
+func (o *offer) buildIndex() {
+	size := 2 << bits.Len(uint(len(o.weights)))
+	o.index = slices.Grow(o.index, size)[:size]
+	clear(o.index)
+	for i := range o.weights {
+		*o.bucket(o.key(i)) = int32(i + 1) //nolint:gosec // At most MaxRequestHosts.
+	}
+}
+
+// bucket finds the key's place in the index, which is never more than half full.
+func (o *offer) bucket(key []byte) *int32 {
+	for h := maphash.Bytes(hashSeed, key); ; h++ {
+		b := &o.index[h&uint64(len(o.index)-1)] //nolint:gosec // The index is not empty.
+		if *b == 0 || string(o.key(int(*b)-1)) == string(key) {
+			return b
+		}
+	}
+}
