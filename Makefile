@@ -1,0 +1,55 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+
+# .ci/run installs the linters, Valkey and Helm here.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+# A Python that has Nova: Debian's, after "e2e/lab/lab install".
+NOVA_PYTHON ?= /usr/bin/python3
+LAB_PORT ?= 18800
+
+.PHONY: build test test-real test-plugin lint lint-go lint-python generate e2e soak bench demo
+
+build:
+	CGO_ENABLED=0 go build -o bin/slotkeeper ./cmd/slotkeeper
+
+# Needs only Go.
+test:
+	go test ./...
+
+# Also the tests that start Redis, Valkey, Prometheus or Chromium. A missing program fails.
+test-real:
+	SLOTKEEPER_TEST_REAL=1 go test -race -count=1 ./...
+
+test-plugin:
+	cd deploy/nova-plugin && $(NOVA_PYTHON) -m unittest discover -v -s tests -t .
+
+lint: lint-go lint-python
+
+lint-go:
+	golangci-lint run ./...
+
+lint-python:
+	ruff check .
+	cd deploy/nova-plugin && mypy
+
+generate:
+	go generate ./...
+
+# Real OpenStack in a lab of its own, which is removed whatever happens. Needs "e2e/lab/lab install".
+e2e:
+	@export LAB_PORT=$(LAB_PORT); dir=$$(mktemp -d -t slotkeeper-lab.XXXXXX); \
+	trap 'e2e/lab/lab down --purge "$$dir" && rm -rf "$$dir"' EXIT; \
+	trap 'exit 130' INT TERM HUP; \
+	e2e/lab/lab up --hosts 4 "$$dir"; \
+	SLOTKEEPER_TEST_REAL=1 SLOTKEEPER_TEST_LAB="$$dir" go test -count=1 -timeout 15m ./e2e/... || \
+		{ tail -v -n 40 "$$dir/log/nova-scheduler.log"; exit 1; }
+
+soak:
+	go run ./internal/soak/cmd -operations 1000000
+
+bench:
+	go run ./internal/bench
+
+demo:
+	go run ./cmd/slotkeeper demo
