@@ -1,0 +1,189 @@
+package limes
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Domain is an entry of Limes' domain list.
+type Domain struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+// Project is an entry of Limes' project list.
+type Project struct {
+	ID   string
+	Name string
+	// NoCommitments is true only if Limes showed the project's resources per
+	// zone and none had commitments. If it showed nothing, as for a wrong
+	// service type or without the preview, the commitments must be listed.
+	NoCommitments bool
+}
+
+// Commitment is an entry of a project's commitment list. Its times are cut to
+// seconds. The transfer token is left out on purpose: whoever holds it can take
+// the commitment.
+type Commitment struct {
+	UUID         string
+	ResourceName string
+	AZ           string
+	Status       Status
+	Amount       uint64
+	Unit         Unit
+	CreatedAt    time.Time
+	ConfirmBy    time.Time // zero for an immediate commitment
+	ConfirmedAt  time.Time // zero until confirmed
+	ExpiresAt    time.Time
+	WasRenewed   bool
+}
+
+// parseList insists on the key, so that no other JSON passes for an empty list.
+func parseList[T any](body []byte, key string) ([]T, error) {
+	var object map[string]json.RawMessage
+	if err := json.Unmarshal(body, &object); err != nil {
+		return nil, fmt.Errorf("the answer is not a JSON object: %w", err)
+	}
+	var list []T
+	if raw, ok := object[key]; ok {
+		if err := json.Unmarshal(raw, &list); err != nil {
+			return nil, fmt.Errorf("the answer has a bad %q list: %w", key, err)
+		}
+	}
+	if list == nil {
+		return nil, fmt.Errorf("the answer has no %q list", key)
+	}
+	return list, nil
+}
+
+func parseDomains(body []byte) ([]Domain, error) {
+	domains, err := parseList[Domain](body, "domains")
+	for i, d := range domains {
+		if d.ID == "" {
+			return nil, fmt.Errorf("domains[%d] lacks id", i)
+		}
+	}
+	return domains, err
+}
+
+type listedProject struct {
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	Services []struct {
+		Type      string `json:"type"`
+		Resources []struct {
+			PerAZ map[string]map[string]json.RawMessage `json:"per_az"`
+		} `json:"resources"`
+	} `json:"services"`
+}
+
+func parseProjects(body []byte, serviceType string) ([]Project, error) {
+	listed, err := parseList[listedProject](body, "projects")
+	if err != nil {
+		return nil, err
+	}
+	projects := make([]Project, len(listed))
+	for i, p := range listed {
+		if p.ID == "" {
+			return nil, fmt.Errorf("projects[%d] lacks id", i)
+		}
+		projects[i] = Project{ID: p.ID, Name: p.Name, NoCommitments: p.noCommitments(serviceType)}
+	}
+	return projects, nil
+}
+
+func (p listedProject) noCommitments(serviceType string) bool {
+	shown := false
+	for _, service := range p.Services {
+		if service.Type != serviceType {
+			continue
+		}
+		for _, resource := range service.Resources {
+			if len(resource.PerAZ) == 0 {
+				return false
+			}
+			for _, zone := range resource.PerAZ {
+				if len(zone) == 0 {
+					return false
+				}
+				// By suffix, to catch statuses that a newer Limes adds.
+				for key := range zone {
+					if key == "committed" || strings.HasSuffix(key, "_commitments") {
+						return false
+					}
+				}
+			}
+			shown = true
+		}
+	}
+	return shown
+}
+
+type listedCommitment struct {
+	UUID         string  `json:"uuid"`
+	ServiceType  string  `json:"service_type"`
+	ResourceName string  `json:"resource_name"`
+	AZ           string  `json:"availability_zone"`
+	Status       Status  `json:"status"`
+	Amount       *uint64 `json:"amount"`
+	Unit         string  `json:"unit"`
+	CreatedAt    int64   `json:"created_at"`
+	ConfirmBy    int64   `json:"confirm_by"`
+	ConfirmedAt  int64   `json:"confirmed_at"`
+	ExpiresAt    int64   `json:"expires_at"`
+	WasRenewed   bool    `json:"was_renewed"`
+}
+
+func parseCommitments(body []byte, serviceType string) ([]Commitment, error) {
+	listed, err := parseList[listedCommitment](body, "commitments")
+	if err != nil {
+		return nil, err
+	}
+	commitments := make([]Commitment, 0, len(listed))
+	for i, c := range listed {
+		if c.ServiceType != "" && c.ServiceType != serviceType {
+			continue
+		}
+		unit, err := ParseUnit(c.Unit)
+		if err = errors.Join(err, c.checkComplete()); err != nil {
+			return nil, fmt.Errorf("commitments[%d]: %w", i, err)
+		}
+		commitments = append(commitments, Commitment{
+			UUID: c.UUID, ResourceName: c.ResourceName, AZ: c.AZ, Status: c.Status,
+			Amount: *c.Amount, Unit: unit, WasRenewed: c.WasRenewed,
+			CreatedAt: unixTime(c.CreatedAt), ConfirmBy: unixTime(c.ConfirmBy),
+			ConfirmedAt: unixTime(c.ConfirmedAt), ExpiresAt: unixTime(c.ExpiresAt),
+		})
+	}
+	return commitments, nil
+}
+
+func (c listedCommitment) checkComplete() error {
+	switch {
+	case c.UUID == "":
+		return errors.New("lacks uuid")
+	case c.ServiceType == "":
+		return errors.New("lacks service_type")
+	case c.ResourceName == "":
+		return errors.New("lacks resource_name")
+	case c.AZ == "":
+		return errors.New("lacks availability_zone")
+	case c.Status == StatusNone:
+		return errors.New("lacks status")
+	case c.Amount == nil:
+		return errors.New("lacks amount")
+	case c.ExpiresAt <= 0:
+		return errors.New("lacks expires_at")
+	}
+	return nil
+}
+
+func unixTime(seconds int64) time.Time {
+	if seconds == 0 {
+		return time.Time{}
+	}
+	return time.Unix(seconds, 0).UTC()
+}
