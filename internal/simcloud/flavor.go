@@ -1,0 +1,136 @@
+package simcloud
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Resources is an amount of the four classes that the books track.
+type Resources struct {
+	MemoryMB int64 `json:"MEMORY_MB,omitempty"`
+	VCPU     int64 `json:"VCPU,omitempty"`
+	PCPU     int64 `json:"PCPU,omitempty"`
+	DiskGB   int64 `json:"DISK_GB,omitempty"`
+}
+
+// classes names the elements of Resources.array.
+var classes = [4]string{"MEMORY_MB", "VCPU", "PCPU", "DISK_GB"}
+
+func (r Resources) array() [4]int64 { return [4]int64{r.MemoryMB, r.VCPU, r.PCPU, r.DiskGB} }
+
+func resourcesOf(a [4]int64) Resources { return Resources{a[0], a[1], a[2], a[3]} }
+
+// Add returns r + o.
+func (r Resources) Add(o Resources) Resources {
+	return Resources{r.MemoryMB + o.MemoryMB, r.VCPU + o.VCPU, r.PCPU + o.PCPU, r.DiskGB + o.DiskGB}
+}
+
+// Sub returns r - o, which may be negative.
+func (r Resources) Sub(o Resources) Resources {
+	return Resources{r.MemoryMB - o.MemoryMB, r.VCPU - o.VCPU, r.PCPU - o.PCPU, r.DiskGB - o.DiskGB}
+}
+
+// Flavor is a Nova flavor.
+type Flavor struct {
+	ID                                           string // default: the name
+	Name                                         string
+	MemoryMB, VCPUs, RootGB, EphemeralGB, SwapMB int64
+	ExtraSpecs                                   map[string]string
+	Private                                      bool
+}
+
+type flavor struct {
+	Flavor
+	serial              int64
+	required, forbidden []string // traits
+	otherClasses        []string
+	fromImage           Resources
+	fromVolume          Resources
+	primitive           string // as it appears in a request spec
+}
+
+// Size returns what Nova asks of Placement for one server of this flavor.
+// Of the CPU policies it knows shared and dedicated.
+func (f Flavor) Size(bootFromVolume bool) Resources {
+	r := Resources{MemoryMB: f.MemoryMB, VCPU: f.VCPUs, DiskGB: f.EphemeralGB + (f.SwapMB+1023)/1024}
+	if !bootFromVolume {
+		r.DiskGB += f.RootGB
+	}
+	if f.ExtraSpecs["hw:cpu_policy"] == "dedicated" {
+		r.VCPU, r.PCPU = 0, f.VCPUs
+		if f.ExtraSpecs["hw:emulator_threads_policy"] == "isolate" {
+			r.PCPU++
+		}
+	}
+	a := r.array()
+	if f.ExtraSpecs["resources:PCPU"] != "" {
+		a[1] = 0 // asking for PCPU by name replaces the flavor's vCPUs
+	}
+	for i, class := range classes {
+		if n, err := strconv.ParseInt(f.ExtraSpecs["resources:"+class], 10, 64); err == nil {
+			a[i] = n
+		}
+	}
+	return resourcesOf(a)
+}
+
+func (f *flavor) size(bootFromVolume bool) Resources {
+	if bootFromVolume {
+		return f.fromVolume
+	}
+	return f.fromImage
+}
+
+// AddFlavor adds a flavor.
+func (c *Cloud) AddFlavor(spec Flavor) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	spec.ID = cmp.Or(spec.ID, spec.Name)
+	if spec.Name == "" || spec.MemoryMB < 1 || spec.VCPUs < 1 {
+		return fmt.Errorf("%w: flavor %q needs a name, memory and vCPUs", ErrInvalid, spec.Name)
+	}
+	if c.flavorsBy[spec.ID] != nil || c.flavorsBy[spec.Name] != nil {
+		return fmt.Errorf("%w: flavor %q exists", ErrConflict, spec.Name)
+	}
+	specs := map[string]string{}
+	maps.Copy(specs, spec.ExtraSpecs)
+	spec.ExtraSpecs = specs
+	f := &flavor{Flavor: spec, serial: c.nextSerial(), fromImage: spec.Size(false), fromVolume: spec.Size(true)}
+	for _, key := range slices.Sorted(maps.Keys(specs)) {
+		switch scope, name, _ := strings.Cut(key, ":"); {
+		case scope == "trait" && specs[key] == "required":
+			f.required = append(f.required, name)
+		case scope == "trait" && specs[key] == "forbidden":
+			f.forbidden = append(f.forbidden, name)
+		case scope == "resources" && specs[key] != "0" && !slices.Contains(classes[:], name):
+			f.otherClasses = append(f.otherClasses, name)
+		}
+	}
+	f.primitive = flavorPrimitive(f)
+	at, _ := slices.BinarySearchFunc(c.flavors, f.ID, func(f *flavor, id string) int { return cmp.Compare(f.ID, id) })
+	c.flavors = slices.Insert(c.flavors, at, f)
+	c.flavorsBy[f.ID], c.flavorsBy[f.Name] = f, f
+	return nil
+}
+
+// DeleteFlavor removes a flavor. Its servers keep their copy of it.
+func (c *Cloud) DeleteFlavor(ref string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f, err := find(c.flavorsBy, "flavor", ref)
+	if err != nil {
+		return err
+	}
+	c.flavors = remove(c.flavors, f)
+	delete(c.flavorsBy, f.ID)
+	delete(c.flavorsBy, f.Name)
+	return nil
+}
+
+func remove[T comparable](list []T, v T) []T {
+	return slices.DeleteFunc(list, func(o T) bool { return o == v })
+}
