@@ -59,8 +59,7 @@ func readDocument(resp *http.Response, err error) (document, error) {
 }
 
 func atEnd(d *jx.Decoder) bool {
-	_, err := d.Raw()
-	return err != nil && errors.Is(err, io.EOF)
+	return d.Next() == jx.Invalid && errors.Is(d.Skip(), io.EOF)
 }
 
 func send(ctx context.Context, client *gophercloud.ServiceClient, path string, headers map[string]string) (document, error) {
