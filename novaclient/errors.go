@@ -44,18 +44,25 @@ func asRefusal(err error) error {
 		return err
 	}
 	type fault struct {
-		Code, Status    int
-		Message, Detail string
+		Code    int
+		Message string
 	}
 	var body struct {
-		Nova      fault   `json:"itemNotFound"`
-		Keystone  fault   `json:"error"`
-		Placement []fault `json:"errors"`
+		Nova      fault `json:"itemNotFound"`
+		Keystone  fault `json:"error"`
+		Placement []struct {
+			Code    int    `json:"status"` // Its "code" is a name.
+			Message string `json:"detail"`
+		} `json:"errors"`
 	}
 	if json.Unmarshal(answer.Body, &body) == nil {
-		for _, f := range append(body.Placement, body.Nova, body.Keystone) {
-			if f.Code == answer.Actual || f.Status == answer.Actual {
-				return refusal{answer.Actual, true, f.Message + f.Detail}
+		faults := []fault{body.Nova, body.Keystone}
+		for _, f := range body.Placement {
+			faults = append(faults, fault(f))
+		}
+		for _, f := range faults {
+			if f.Code == answer.Actual {
+				return refusal{answer.Actual, true, f.Message}
 			}
 		}
 	}

@@ -35,7 +35,8 @@ func (r *migrationRecord) migration() (Migration, bool, error) {
 	}, true, nil
 }
 
-// Migrations lists the migrations changed since that second, or all if changesSince is zero.
+// Migrations lists the migrations changed since that second, or all if
+// changesSince is zero. To Nova, being created is not yet a change.
 func (c *Client) Migrations(ctx context.Context, changesSince time.Time) ([]Migration, error) {
 	return listing[migrationRecord, Migration]{
 		service: nova, path: "os-migrations", key: "migrations", query: changedSince(changesSince), convert: (*migrationRecord).migration,

@@ -14,7 +14,7 @@ import (
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
-const someID = "5ca1ab1e"
+const someID = "5ca1ab1e-0000-4000-8000-000000000000"
 
 func allServers(ctx context.Context, c *Client, since time.Time) (all []Server, err error) {
 	err = c.Servers(ctx, since, func(page []Server) error {
@@ -85,9 +85,9 @@ func TestAnErrorIsNeverAbsence(t *testing.T) {
 
 func TestOnlyA404AboutTheObjectIsNotFound(t *testing.T) {
 	for body, want := range map[string]bool{
-		`{"itemNotFound":{"code":404,"message":"Instance 5ca1ab1e could not be found."}}`:         true,
-		`{"errors":[{"status":404,"detail":"No resource provider with uuid 5ca1ab1e found: x"}]}`: true,
-		`{"errors":[{"status":404,"detail":"The resource could not be found."}]}`:                 false,
+		`{"itemNotFound":{"code":404,"message":"Instance ` + someID + ` could not be found."}}`:                                           true,
+		`{"errors":[{"status":404,"code":"placement.undefined_code","detail":"No resource provider with uuid ` + someID + ` found: x"}]}`: true,
+		`{"errors":[{"status":404,"detail":"The resource could not be found."}]}`:                                                         false,
 	} {
 		errs := reads(t.Context(), answering(t, 404, body))
 		for _, read := range []string{"Server", "Inventory", "Traits", "Allocations"} {
