@@ -199,7 +199,7 @@ func encode(v any) []byte {
 func quote(s string) string { return string(encode(s)) }
 
 // CellPassword is in the body of every move, and must show up in no log.
-const CellPassword = "cell-password-never-to-be-logged" //nolint:gosec // a tracer, not a credential
+const CellPassword = "cell-password-never-to-be-logged"
 
 const (
 	null         = "null"

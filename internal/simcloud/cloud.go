@@ -112,7 +112,7 @@ func New(opts Options) *Cloud {
 	c := &Cloud{
 		mux:         http.NewServeMux(),
 		opts:        opts,
-		random:      rand.New(rand.NewPCG(opts.Seed, 0)), //nolint:gosec // IDs must follow from the seed
+		random:      rand.New(rand.NewPCG(opts.Seed, 0)),
 		longAgo:     longAgo,
 		domains:     []Domain{{ID: "default", Name: DefaultDomain}},
 		projectsBy:  map[string]*project{},

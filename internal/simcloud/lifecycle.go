@@ -71,7 +71,7 @@ func (c *Cloud) destination(host string, force bool) (*provider, error) {
 	if force {
 		return nil, fmt.Errorf("%w: Force needs a Host", ErrInvalid)
 	}
-	return nil, nil //nolint:nilnil // no destination leaves the choice to the scheduler
+	return nil, nil
 }
 
 // build is the conductor's work for one server of a create.
@@ -119,6 +119,7 @@ func (b *build) spawn(context.Context) {
 		return
 	}
 	b.failures++
+	b.op.calls[b.index].Retried = true
 	s.node = nil
 	c.save(s, StatusBuild, "scheduling")
 	c.put(&s.allocation, nil)

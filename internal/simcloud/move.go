@@ -120,11 +120,12 @@ func (c *Cloud) StartLiveMigrate(id string, to Target) *Op {
 
 // StartEvacuate begins to evacuate a server whose host is down:
 // StageCandidates, StageHook, StageClaim, StageRecord, StageOldHost,
-// StageActive. The source stays allocated until RestartHost.
+// StageActive. The source stays allocated until RestartHost. Finding no host
+// leaves the server in ERROR with its allocation, and it may be tried again.
 func (c *Cloud) StartEvacuate(id string, to Target) *Op {
-	return c.start(id, running, func(o *Op, s *server) error {
-		if s.node.service.up() {
-			return fmt.Errorf("%w: host %s is still up", ErrConflict, s.node.service.name)
+	return c.start(id, []string{StatusActive, StatusShutoff, StatusError}, func(o *Op, s *server) error {
+		if s.node == nil || s.node.service.up() {
+			return fmt.Errorf("%w: server %s is on no host that is down", ErrConflict, id)
 		}
 		destination, err := c.moveDestination(s, to)
 		if err != nil {
@@ -162,7 +163,7 @@ func (c *Cloud) moveDestination(s *server, to Target) (*provider, error) {
 }
 
 // planMove adds the steps up to the claim. If no host is found, the server
-// stays as and where it was.
+// stays where it was.
 func (c *Cloud) planMove(o *Op, m *migration, destination *provider, force bool) *scheduling {
 	s, kind := m.server, Kind(m.kind)
 	r := c.newScheduling(o, kind, m.newFlavor)
@@ -171,11 +172,13 @@ func (c *Cloud) planMove(o *Op, m *migration, destination *provider, force bool)
 		o.then(StageHandOver, func() { c.handOver(&s.allocation, &m.allocation) })
 	}
 	r.noHost = func(err error) {
+		status := StatusError
 		if kind != KindEvacuate {
+			status = s.restingStatus()
 			c.handOver(&m.allocation, &s.allocation)
 		}
 		c.endMigration(m, "error")
-		c.save(s, s.restingStatus(), "")
+		c.save(s, status, "")
 		o.fail(err)
 	}
 	if !force {

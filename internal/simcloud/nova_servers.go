@@ -75,14 +75,13 @@ func serverJSON(r *request, s *server) serverBody {
 }
 
 func (c *Cloud) listServers(r *request) (int, any) {
-	admin, projectID := adminOnly(r.token), r.token.Project.ID
+	admin, projectID, allProjects := adminOnly(r.token), r.token.Project.ID, false
 	if r.flag("all_tenants") {
 		if !admin {
 			return novaError(http.StatusForbidden, "Policy doesn't allow os_compute_api:servers:detail:get_all_tenants to be performed.")
 		}
 		projectID = cmp.Or(r.query.Get("tenant_id"), r.query.Get("project_id"))
-	} else if projectID == "" {
-		return http.StatusOK, object{"servers": []serverBody{}}
+		allProjects = projectID == ""
 	}
 	status, host := strings.ToUpper(r.query.Get("status")), r.query.Get("host")
 	onlyDeleted := admin && (r.flag("deleted") || status == StatusDeleted)
@@ -91,7 +90,7 @@ func (c *Cloud) listServers(r *request) (int, any) {
 		if deleted := s.status == StatusDeleted; deleted && !withDeleted || !deleted && onlyDeleted {
 			return false
 		}
-		return s.inCell && !s.hidden() && (projectID == "" || s.project.ID == projectID) &&
+		return s.inCell && !s.hidden() && (allProjects || s.project.ID == projectID) &&
 			(status == "" || s.status == status) && r.allows("uuid", s.id) &&
 			(host == "" || s.node != nil && s.node.service.name == host)
 	}

@@ -32,13 +32,14 @@ type Call struct {
 	Err      error  // the hook's, in which case Nova kept its order
 	Repeat   bool   // the extra call of a create of N
 	Claimed  string // the host that Placement granted
+	Retried  bool   // the build failed there, and Nova turned to the alternates
 	Landed   string // the host that the server ended on
 }
 
 // TookFirst reports whether Nova claimed the first host of the hook's answer
 // and has not moved on to an alternate.
 func (c Call) TookFirst() bool {
-	return len(c.Answered) > 0 && c.Claimed == c.Answered[0] && (c.Landed == "" || c.Landed == c.Claimed)
+	return len(c.Answered) > 0 && c.Claimed == c.Answered[0] && !c.Retried
 }
 
 type step struct {
