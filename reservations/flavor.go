@@ -1,6 +1,7 @@
 package reservations
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -131,4 +132,8 @@ func (f Flavor) unreserved() []string {
 		}
 	}
 	return needs
+}
+
+func compareFlavors(a, b Flavor) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 }

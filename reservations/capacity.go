@@ -1,0 +1,135 @@
+package reservations
+
+import "slices"
+
+// WouldFit returns how much more of a resource the owner of c could commit to in c's
+// pool, in the proper cut and without moving any slot. Only the pool, the resource and
+// the names of project and domain are read from c.
+func (l *Ledger) WouldFit(c *Commitment) int64 {
+	g, z := l.groups[c.Group], l.zones[c.Zone]
+	if g == nil || z == nil {
+		return 0
+	}
+	owner, adopted := *c, int64(0)
+	p := l.pools[c.PoolKey]
+	if p != nil {
+		for _, other := range p.orderedCommitments() {
+			owner.inheritNames(other)
+		}
+		adopted = max(p.used[c.Resource]-p.committed()[c.Resource], 0)
+	}
+	t := l.policy.tenant(&owner)
+	var rooms []hostRoom
+	for _, h := range z.ordered() {
+		if h.takesSlots() && t.mayUse(h) {
+			rooms = append(rooms, hostRoom{h, h.free().floor()})
+		}
+	}
+	most := int64(MaxAmount)
+	if headroom := l.policy.headroom(c.Zone); headroom > 0 {
+		most = g.ladders[c.Resource].worth(Resources{max(l.freeRAM(c.Zone)-headroom, 0), MaxAmount, MaxAmount, MaxAmount})
+	}
+	steps := z.ladder(g, c.Resource)
+	return adopted + total(steps.cut(min(largestCut(g, c.Resource, steps, rooms), most)))
+}
+
+type hostRoom struct {
+	host *host
+	room Resources
+}
+
+// largestCut returns the largest amount whose proper cut fits into the rooms.
+func largestCut(g *Group, r Resource, steps ladder, rooms []hostRoom) (amount int64) {
+	left := make([]int64, len(rooms))
+	for i, hr := range rooms {
+		left[i] = hr.host.worth(g, r, hr.room)
+	}
+	limit := int64(MaxAmount)
+	for _, s := range slices.Backward(steps) {
+		for i, hr := range rooms {
+			if n := min(left[i], limit) / s.size; n > 0 && hr.host.ladder(g, r).top() >= s.size {
+				left[i], limit, amount = left[i]-n*s.size, limit-n*s.size, amount+n*s.size
+			}
+		}
+		limit = min(limit, s.size-1) // More of the smaller pieces would be cut as one of these.
+	}
+	return amount
+}
+
+// Capacity is what one flavor group has in one zone.
+type Capacity struct {
+	Group, Zone string
+	// Used is what servers take, Slots what slots take, and Free the group's share of the
+	// rest, all of which can be committed.
+	Used, Slots, Free Amount
+	Servers           int64
+}
+
+// Capacities divides the hosts among the groups, so that no room counts twice. The result
+// has every zone for every group.
+func (l *Ledger) Capacities(groups []*Group) []Capacity {
+	var list []Capacity
+	index := map[PoolKey]int{}
+	for _, zone := range l.Zones() {
+		z := l.zones[zone]
+		for i, rooms := range l.divide(z, groups) {
+			g := groups[i]
+			c := Capacity{Group: g.Name, Zone: zone}
+			for _, r := range allResources {
+				c.Free[r] = largestCut(g, r, z.ladder(g, r), rooms)
+			}
+			index[PoolKey{Group: g.Name, Zone: zone}] = len(list)
+			list = append(list, c)
+		}
+	}
+	for _, p := range l.pools {
+		i, wanted := index[PoolKey{Group: p.key.Group, Zone: p.key.Zone}]
+		if !wanted {
+			continue
+		}
+		c := &list[i]
+		c.Used, c.Servers = c.Used.Add(p.used), c.Servers+int64(len(p.instances))
+		for h, slot := range p.slots {
+			if h.usable {
+				c.Slots = c.Slots.Add(slot.Size.Charge())
+			}
+		}
+	}
+	return list
+}
+
+// divide deals out the free room of a zone, in whole pieces, to whichever group has had least.
+// Hosts that are set aside for some tenants are left out, since not anyone can commit there.
+func (l *Ledger) divide(z *zone, groups []*Group) [][]hostRoom {
+	shares, dealt := make([][]hostRoom, len(groups)), make([]int64, len(groups))
+	anyone, headroom := l.policy.tenant(&Commitment{}), l.policy.headroom(z.name)
+	for _, h := range z.ordered() {
+		if !h.takesSlots() || !anyone.mayUse(h) {
+			continue
+		}
+		free := h.free().floor()
+		kept := min(headroom, free[MemoryMB])
+		free[MemoryMB], headroom = free[MemoryMB]-kept, headroom-kept
+
+		var takers []int
+		for i, g := range groups {
+			if len(h.ladder(g, RAM)) > 0 {
+				takers = append(takers, i)
+			}
+		}
+		for len(takers) > 0 {
+			i := slices.MinFunc(takers, func(a, b int) int { return int(dealt[a] - dealt[b]) })
+			room := free
+			if len(takers) > 1 {
+				g := groups[i]
+				worth := h.worth(g, RAM, free)
+				piece := min(z.ladder(g, RAM).top(), h.ladder(g, RAM).top())
+				fair := min(max(worth/int64(len(takers))/piece, 1)*piece, total(h.ladder(g, RAM).cut(worth)))
+				room = h.shape(g, Amount{RAM: fair})
+			}
+			shares[i], dealt[i] = append(shares[i], hostRoom{h, room}), dealt[i]+room[MemoryMB]
+			free, takers = free.Sub(room), without(takers, i)
+		}
+	}
+	return shares
+}

@@ -1,0 +1,124 @@
+package reservations
+
+// Outcome is how a scheduling call ended.
+type Outcome string
+
+// The outcomes of a scheduling call.
+const (
+	Covered  Outcome = "covered"  // The first host has the room in the pool's slot.
+	Placed   Outcome = "placed"   // The first host has the room otherwise.
+	Traded   Outcome = "traded"   // Other pools' slots traded places to make the room.
+	Borrowed Outcome = "borrowed" // A server leaving a failed host took other pools' slots.
+	Repeated Outcome = "repeated" // The instance already had its hold.
+	Passed   Outcome = "passed"   // The call claims nothing that slots reserve.
+	Refused  Outcome = "refused"
+)
+
+// Refusal is why a call got no host.
+type Refusal string
+
+// The classes of refusal, from the most to the least expected.
+const (
+	NoCommitment   Refusal = "no_commitment"
+	UsedUp         Refusal = "commitment_used_up"
+	NoSlotFits     Refusal = "no_slot_fits"
+	SlotNotOffered Refusal = "slot_not_offered"
+)
+
+// DropReason is why an offered host is not in the answer.
+type DropReason string
+
+// The reasons for dropping a host.
+const (
+	HostFull        DropReason = "host_full"        // Servers and holds leave too little.
+	HostReserved    DropReason = "reserved"         // The room is in other pools' slots.
+	StrictAlternate DropReason = "strict_alternate" // It fits, but a retry there could displace a slot.
+)
+
+// Dropped is an offered host that is not in the answer, with the numbers that decided it.
+type Dropped struct {
+	Host   string     `json:"host"`
+	Reason DropReason `json:"reason"`
+	// Open is capacity less allocations and firm holds; Slots sums all slots, OwnSlot among them.
+	Open    Resources `json:"open"`
+	Slots   Resources `json:"slots"`
+	OwnSlot Resources `json:"own_slot"`
+}
+
+// Decision is the answer to a scheduling call, and how it came about.
+type Decision struct {
+	// Hosts is the answer, best first.
+	Hosts   []string
+	Outcome Outcome
+	Group   string
+	// Unsure is set, and nothing is decided, if the ledger should be refreshed first.
+	Unsure bool
+
+	// Shadowed is set if the answer spares hosts because of shadow mode. Outcome, Refusal
+	// and Dropped then say what would have happened, and Overruled that Nova's first
+	// host would have been dropped.
+	Shadowed, Overruled bool
+
+	// Refusal is set if Outcome is Refused; Committed and Used are those of the pool it refers to.
+	Refusal         Refusal
+	Committed, Used Amount
+	// Dropped has the first of the DroppedCount hosts, in Nova's order.
+	Dropped      []Dropped
+	DroppedCount int
+}
+
+// How many dropped hosts a decision explains. Thousands are common, and matter only in a refusal.
+const (
+	explainedInAnswer  = 16
+	explainedInRefusal = 1000
+)
+
+func (d *Decision) explain(all []option, size Resources, most int) {
+	for i := range all {
+		if o := &all[i]; o.tier == tierDropped {
+			if d.DroppedCount++; len(d.Dropped) < most {
+				d.Dropped = append(d.Dropped, o.dropped(size))
+			}
+		}
+	}
+}
+
+func (o *option) dropped(size Resources) Dropped {
+	d := Dropped{Host: o.Host, Reason: HostFull, Open: o.host.open, Slots: o.host.slotted}
+	if o.pool != nil {
+		d.OwnSlot = o.pool.slot(o.host).Size
+	}
+	if size = o.host.facts.own(size); size.Fits(d.Open.Sub(d.Slots).Add(d.OwnSlot)) {
+		d.Reason = StrictAlternate
+	} else if size.Fits(d.Open) {
+		d.Reason = HostReserved
+	}
+	return d
+}
+
+// classify finds the least expected reason for a refusal among the pools that the request could have used.
+func (l *Ledger) classify(d *Decision, req *Request, all []option) {
+	offered := make(map[*host]bool, len(all))
+	for i := range all {
+		offered[all[i].host] = true
+	}
+	order := map[Refusal]int{NoCommitment: 0, UsedUp: 1, NoSlotFits: 2, SlotNotOffered: 3}
+	d.Refusal = NoCommitment
+	for _, p := range l.poolsOf(req.Project) {
+		if p.key.Group != d.Group || req.Zone != "" && req.Zone != p.key.Zone || p.committed().IsZero() {
+			continue
+		}
+		class := UsedUp
+		if p.entitles(req.Size) {
+			class = NoSlotFits
+		}
+		for h, slot := range p.slots {
+			if class == NoSlotFits && h.usable && !offered[h] && h.facts.own(req.Size).Fits(slot.Size) {
+				class = SlotNotOffered
+			}
+		}
+		if order[class] > order[d.Refusal] {
+			d.Refusal, d.Committed, d.Used = class, p.committed(), p.used
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package reservations
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	// tolerance covers the rounding of times between Limes' calls and its lists.
+	tolerance = time.Second
+	// keepEnded is how long an ended commitment of Limes stays on record. Local ones stay
+	// for good, since a replica's data directory may bring an old copy back at any time.
+	keepEnded = 7 * 24 * time.Hour
+)
+
+// statusAt is the status that time alone gives the commitment.
+func (c *Commitment) statusAt(now time.Time) Status {
+	switch {
+	case c.Status.Live() && !c.End.IsZero() && !now.Before(c.End):
+		return Expired
+	case c.Source == Local && (c.Status == Planned || c.Status == Guaranteed) && !now.Before(c.Start):
+		return Confirmed
+	case c.Source == Limes && c.Status == Planned && !c.Start.IsZero() && !now.Add(tolerance).Before(c.Start):
+		return Pending
+	}
+	return c.Status
+}
+
+func (l *Ledger) graceOver(c *Commitment, now time.Time) bool {
+	return c.Carry > 0 && !now.Before(c.End.Add(l.policy.RenewalGrace))
+}
+
+func (c *Commitment) forgettable(now time.Time) bool {
+	last := c.Updated
+	if c.Status == Expired && c.End.After(last) {
+		last = c.End
+	}
+	return c.Source == Limes && !c.Status.Live() && now.Sub(last) > keepEnded
+}
+
+// Aging reports whether time has brought any commitment a change that Advance has yet to make.
+func (l *Ledger) Aging(now time.Time) bool { return len(l.agingPools(storedTime(now))) > 0 }
+
+func (l *Ledger) agingPools(now time.Time) []*pool {
+	pools := map[*pool]struct{}{}
+	for _, c := range l.commitments {
+		if c.statusAt(now) != c.Status || l.graceOver(c, now) || c.forgettable(now) {
+			pools[l.pools[c.PoolKey]] = struct{}{}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(pools), comparePools)
+}
+
+// Advance starts and ends commitments by the clock. It is one change, so what ends hands
+// its room straight to what begins.
+func (tx *Tx) Advance() {
+	tx.begin(StepPlan)
+	pools := tx.agingPools(tx.now)
+	for _, p := range pools {
+		tx.age(p)
+	}
+	if tx.Stage() >= Planning {
+		tx.giveUp(pools)
+		tx.replan(pools)
+	}
+}
+
+// age moves a pool's commitments on to their status at this time. Starts come before
+// ends, so that an ending commitment sees its successors.
+func (tx *Tx) age(p *pool) {
+	for _, ending := range []bool{false, true} {
+		for _, c := range p.orderedCommitments() {
+			next := *c
+			next.Status = c.statusAt(tx.now)
+			switch {
+			case next.Status != c.Status && (next.Status == Expired) == ending:
+				if ending && c.Status.Holds() {
+					next.Carry = tx.carryFor(c)
+				}
+				if next.Revision++; c.Placed == c.Revision {
+					next.Placed = next.Revision
+				}
+				tx.put(&next)
+			case ending && tx.graceOver(c, tx.now):
+				next.Carry = 0
+				tx.put(&next)
+			case ending && c.forgettable(tx.now):
+				tx.remove(c)
+			}
+		}
+	}
+}
+
+// carryFor is how much of an ending commitment stays for successors that are due. Limes
+// confirms a renewal only some minutes after the commitment before it has ended.
+func (tx *Tx) carryFor(c *Commitment) int64 {
+	if tx.now.Sub(c.End) >= tx.policy.RenewalGrace {
+		return 0
+	}
+	p := tx.pool(c.PoolKey)
+	return max(min(c.Amount, p.due[c.Resource]-p.carried[c.Resource]), 0)
+}
+
+// useCarry lets a successor that is being confirmed replace what was kept for it.
+func (tx *Tx) useCarry(successor *Commitment) {
+	left := successor.Amount
+	for _, c := range tx.pool(successor.PoolKey).orderedCommitments() {
+		if n := min(left, c.Carry); n > 0 && c.Resource == successor.Resource {
+			next := *c
+			next.Carry, left = c.Carry-n, left-n
+			tx.put(&next)
+		}
+	}
+}

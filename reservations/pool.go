@@ -1,0 +1,112 @@
+package reservations
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// pool is everything that the ledger has on one project, group and zone.
+type pool struct {
+	key         PoolKey
+	commitments map[string]*Commitment
+	// promised sums commitments in force, due those that wait to be confirmed,
+	// and carried what expired ones keep for those.
+	promised, due, carried Amount
+	used                   Amount
+	instances              map[*instance]struct{}
+	slots                  map[*host]*Slot
+	record                 *PoolRecord
+
+	// fits and tenant are worked out on demand; nil means out of date.
+	fits   *[2]fit
+	tenant *tenant
+}
+
+// committed includes the renewal bridge.
+func (p *pool) committed() Amount { return p.promised.Add(p.due.min(p.carried)) }
+
+// unused is the right side of the planner's equation.
+func (p *pool) unused() Amount { return p.committed().sub(p.used).floor() }
+
+// entitles reports whether the commitments have enough left for one more server.
+func (p *pool) entitles(size Resources) bool {
+	unused, charge := p.unused(), size.Charge()
+	return unused[RAM] >= max(charge[RAM], 1) || unused[Cores] >= max(charge[Cores], 1)
+}
+
+// planned reports whether the planner has any business with the pool.
+func (p *pool) planned() bool { return len(p.commitments) > 0 || len(p.slots) > 0 || p.record != nil }
+
+func (p *pool) tally(c *Commitment, sign int64) {
+	switch {
+	case c.Status.Holds():
+		p.promised[c.Resource] += sign * c.Amount
+	case c.Status == Pending:
+		p.due[c.Resource] += sign * c.Amount
+	default:
+		p.carried[c.Resource] += sign * c.Carry
+	}
+}
+
+func (p *pool) orderedCommitments() []*Commitment {
+	return slices.SortedFunc(maps.Values(p.commitments), compareCommitments)
+}
+
+// slot returns the pool's slot on a host, or an empty one.
+func (p *pool) slot(h *host) Slot {
+	if s := p.slots[h]; s != nil {
+		return *s
+	}
+	return Slot{Host: h.id, Pool: p.key}
+}
+
+func comparePools(a, b *pool) int { return a.key.Compare(b.key) }
+
+func (l *Ledger) pool(key PoolKey) *pool {
+	p := l.pools[key]
+	if p == nil {
+		p = &pool{key: key, instances: map[*instance]struct{}{}}
+		l.pools[key] = p
+		if l.projects[key.Project] == nil {
+			l.projects[key.Project] = map[*pool]struct{}{}
+		}
+		l.projects[key.Project][p] = struct{}{}
+		l.litter = append(l.litter, p)
+	}
+	return p
+}
+
+// touchPool notes that a pool is about to change.
+func (l *Ledger) touchPool(p *pool) {
+	p.fits = nil
+	l.toReview[p] = struct{}{}
+	if l.tx != nil {
+		l.tx.touched.pools[p] = struct{}{}
+	}
+}
+
+// tenantOf takes the names of project and domain from whichever commitments have them.
+func (l *Ledger) tenantOf(p *pool) *tenant {
+	if p.tenant == nil {
+		owner := Commitment{PoolKey: p.key}
+		for _, c := range p.orderedCommitments() {
+			owner.inheritNames(c)
+		}
+		t := l.policy.tenant(&owner)
+		p.tenant = &t
+	}
+	return p.tenant
+}
+
+func (c *Commitment) inheritNames(from *Commitment) {
+	c.ProjectName = cmp.Or(c.ProjectName, from.ProjectName)
+	c.Domain = cmp.Or(c.Domain, from.Domain)
+	c.DomainName = cmp.Or(c.DomainName, from.DomainName)
+}
+
+// suits reports whether Nova would ever put the pool's servers on the host, once it is up and enabled.
+func (l *Ledger) suits(p *pool, h *host) bool {
+	return h.zone != nil && h.zone.name == p.key.Zone &&
+		len(h.ladder(l.groups[p.key.Group], RAM)) > 0 && l.tenantOf(p).mayUse(h)
+}

@@ -1,0 +1,188 @@
+package reservations
+
+import (
+	"cmp"
+	"slices"
+)
+
+// tier is how well a host suits a request. Lower tiers come first in the answer.
+type tier int8
+
+const (
+	tierHeld     tier = iota // A repeat's own hosts.
+	tierSlot                 // The pool's slot alone has the room.
+	tierFree                 // There is room without touching a yielding hold.
+	tierYielding             // There is room only in other requests' alternates.
+	tierMoveSlot             // A move, for which only the pool's slot has room.
+	tierDropped
+	tierDuplicate
+)
+
+// option is an offered host, weighed for one request.
+type option struct {
+	*Candidate
+	host *host // Nil if the ledger does not know it.
+	pool *pool // Nil if the project has nothing in the host's zone.
+	tier tier
+	// counted is set if the server already counts in that pool.
+	counted bool
+	// piece and kept order the hosts of tierSlot, tightest first.
+	piece, kept int64
+}
+
+// ranker holds the buffers of rank, which a call with thousands of hosts would otherwise allocate.
+type ranker struct {
+	options []option
+	order   []*option
+}
+
+// rank weighs the offered hosts. It returns all of them in Nova's order, and those
+// that fit best first. Both are valid until the next call.
+func (l *Ledger) rank(req *Request, group string, repeated *Hold) (all []option, fitting []*option) {
+	all = l.resolve(req.Hosts)
+	in := l.instances[req.Instance]
+	var (
+		lastZone *zone
+		p        *pool
+		counted  bool
+		sizes    [tierDuplicate + 1]int
+	)
+	for i := range all {
+		o := &all[i]
+		if h := o.host; h != nil && o.tier != tierDuplicate {
+			if h.zone != lastZone {
+				lastZone, p = h.zone, l.pools[PoolKey{req.Project, group, h.zone.name}]
+				counted = in.countsIn(p) && (repeated == nil || len(repeated.Sources) > 0)
+			}
+			o.pool, o.counted = p, counted
+			l.weigh(o, req.Size)
+			if repeated != nil {
+				o.preferHeld(repeated)
+			}
+		}
+		sizes[o.tier]++
+	}
+
+	// A counting sort keeps Nova's order within each tier.
+	var next [tierDropped]int
+	for t := 1; t < len(next); t++ {
+		next[t] = next[t-1] + sizes[t-1]
+	}
+	fitting = slices.Grow(l.ranker.order[:0], len(all))[:next[tierMoveSlot]+sizes[tierMoveSlot]]
+	for i := range all {
+		if o := &all[i]; o.tier < tierDropped {
+			fitting[next[o.tier]] = o
+			next[o.tier]++
+		}
+	}
+	tightest := func(a, b *option) int { return cmp.Or(cmp.Compare(a.piece, b.piece), cmp.Compare(a.kept, b.kept)) }
+	slices.SortStableFunc(fitting[:next[tierHeld]], tightest)
+	slices.SortStableFunc(fitting[next[tierHeld]:next[tierSlot]], tightest)
+	l.ranker.order = fitting
+	return all, fitting
+}
+
+// resolve looks the offered hosts up and orders them by weight. An answer names
+// services, not nodes, and Nova takes a name for the last node offered under it.
+func (l *Ledger) resolve(offered []Candidate) []option {
+	all := slices.Grow(l.ranker.options[:0], len(offered))[:len(offered)]
+	l.ranker.options = all
+	var strangers map[string]int
+	sorted := true
+	for i := range offered {
+		c := &offered[i]
+		all[i] = option{Candidate: c, host: l.nodes[c.Node], tier: tierFree}
+		sorted = sorted && (i == 0 || c.Weight <= offered[i-1].Weight)
+
+		var previous int
+		var seen bool
+		if s := l.serviceOf(&all[i]); s != nil {
+			previous, s.lastOffered = s.lastOffered, i
+			seen = previous < i && offered[previous].Host == c.Host
+		} else {
+			if strangers == nil {
+				strangers = map[string]int{}
+			}
+			previous, seen = strangers[c.Host]
+			strangers[c.Host] = i
+		}
+		if seen {
+			all[previous].tier = tierDuplicate
+		}
+	}
+	if !sorted {
+		slices.SortStableFunc(all, func(a, b option) int { return cmp.Compare(b.Weight, a.Weight) })
+	}
+	return all
+}
+
+func (l *Ledger) serviceOf(o *option) *service {
+	if o.host != nil && o.host.facts.Service.Name == o.Host {
+		return o.host.service
+	}
+	return l.services[o.Host]
+}
+
+func (l *Ledger) weigh(o *option, size Resources) {
+	h := o.host
+	size = h.facts.own(size)
+	if !size.Fits(h.open) {
+		o.tier = tierDropped
+		return
+	}
+	var slot *Slot
+	var own Resources
+	if o.pool != nil {
+		if slot = o.pool.slots[h]; slot != nil {
+			own = slot.Size
+		}
+	}
+	free := h.free()
+	room := free.Add(own)
+	switch {
+	case !size.Fits(room):
+		o.tier = tierDropped
+	case o.counted && !size.Fits(free):
+		o.tier = tierMoveSlot
+	case o.counted:
+		o.tier = tierOf(size, free.Sub(h.yielding))
+	case slot != nil && size.Fits(own):
+		o.tier = tierSlot
+		o.piece, o.kept = l.tightness(slot, size)
+	default:
+		o.tier = tierOf(size, room.Sub(h.yielding))
+	}
+}
+
+func tierOf(size, calm Resources) tier {
+	if size.Fits(calm) {
+		return tierFree
+	}
+	return tierYielding
+}
+
+// tightness returns the smallest piece of a slot that holds the request, and the
+// whole slot. Breaking the smallest piece keeps the rest in the proper cut.
+func (l *Ledger) tightness(slot *Slot, size Resources) (piece, kept int64) {
+	r := RAM
+	if slot.Kept[RAM] == 0 {
+		r = Cores
+	}
+	left, charge := slot.Kept[r], size.Charge()[r]
+	piece = left
+	for _, s := range slices.Backward(l.cutLadder(slot.Pool, r)) {
+		if s.size >= charge && left >= s.size {
+			piece, left = s.size, left%s.size
+		}
+	}
+	return piece, slot.Kept[r]
+}
+
+// preferHeld puts the hosts of a repeated call first again. The firm hold's room is the server's own.
+func (o *option) preferHeld(hold *Hold) {
+	if o.host.id == hold.Host {
+		o.tier, o.piece, o.kept = tierHeld, -1, 0
+	} else if i := slices.IndexFunc(hold.Alternates, func(a Alternate) bool { return a.Host == o.host.id }); i >= 0 && o.tier != tierDropped {
+		o.tier, o.piece, o.kept = tierHeld, int64(i), 0
+	}
+}

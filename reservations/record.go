@@ -1,0 +1,96 @@
+package reservations
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// Record is one stored fact: a pointer to a Host, Allocation, Slot, Hold, Server,
+// Commitment, PoolRecord, Catalog, Quota, Settings or Note. A record that has
+// been given to a ledger, or taken from one, must not be modified.
+type Record interface {
+	// Key is unique among all records, begins with their kind and has no white space.
+	Key() string
+}
+
+// Write puts a record in place of the one with the same key, or removes that one.
+type Write struct {
+	Record Record
+	Remove bool
+}
+
+func key(kind string, parts ...string) string {
+	var b strings.Builder
+	b.Grow(96)
+	b.WriteString(kind)
+	for _, part := range parts {
+		b.WriteByte('/')
+		b.WriteString(url.QueryEscape(part))
+	}
+	return b.String()
+}
+
+// Key implements Record.
+func (h *Host) Key() string { return key("host", h.ID) }
+
+// Key implements Record.
+func (a *Allocation) Key() string { return key("allocation", a.Host, a.Consumer) }
+
+// Key implements Record.
+func (s *Slot) Key() string { return key("slot", s.Host, s.Pool.Project, s.Pool.Group, s.Pool.Zone) }
+
+// Key implements Record.
+func (h *Hold) Key() string { return key("hold", h.Instance, strconv.Itoa(h.Attempt)) }
+
+// Key implements Record.
+func (s *Server) Key() string { return key("server", s.ID) }
+
+// Key implements Record.
+func (c *Commitment) Key() string { return key("commitment", c.ID) }
+
+// Key implements Record.
+func (p *PoolRecord) Key() string { return key("pool", p.Pool.Project, p.Pool.Group, p.Pool.Zone) }
+
+// Key implements Record.
+func (*Catalog) Key() string { return "catalog" }
+
+// Key implements Record.
+func (q *Quota) Key() string { return key("quota", q.Project) }
+
+// Key implements Record.
+func (*Settings) Key() string { return "settings" }
+
+// Key implements Record.
+func (n *Note) Key() string { return key("note", n.Name) }
+
+// NewRecord returns an empty record of the kind that a key names, to decode into.
+func NewRecord(key string) (Record, error) {
+	kind, _, _ := strings.Cut(key, "/")
+	switch kind {
+	case "host":
+		return new(Host), nil
+	case "allocation":
+		return new(Allocation), nil
+	case "slot":
+		return new(Slot), nil
+	case "hold":
+		return new(Hold), nil
+	case "server":
+		return new(Server), nil
+	case "commitment":
+		return new(Commitment), nil
+	case "pool":
+		return new(PoolRecord), nil
+	case "catalog":
+		return new(Catalog), nil
+	case "quota":
+		return new(Quota), nil
+	case "settings":
+		return new(Settings), nil
+	case "note":
+		return new(Note), nil
+	}
+	return nil, fmt.Errorf("unknown kind of record %q", kind)
+}

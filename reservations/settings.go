@@ -1,0 +1,26 @@
+package reservations
+
+import "reflect"
+
+// SetStage records how far the store has been filled.
+func (tx *Tx) SetStage(stage Stage) {
+	settings := tx.Settings()
+	settings.Stage = stage
+	tx.put(&settings)
+}
+
+// SetQuota stores a project's quota.
+func (tx *Tx) SetQuota(project string, values map[string]map[string]int64) {
+	if old := tx.quotas[project]; old == nil || !reflect.DeepEqual(old.Values, values) {
+		tx.put(&Quota{Project: project, Values: values, Updated: tx.now})
+	}
+}
+
+// SetNote stores a JSON value under a name. A nil value removes the note.
+func (tx *Tx) SetNote(name string, value []byte) {
+	if value != nil {
+		tx.put(&Note{Name: name, Value: value})
+	} else if old := tx.notes[name]; old != nil {
+		tx.remove(old)
+	}
+}

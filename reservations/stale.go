@@ -1,0 +1,117 @@
+package reservations
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Unsettled is an instance whose hosts are worth reading again: it has a hold, or Nova
+// and Placement do not agree on it.
+type Unsettled struct {
+	Instance string
+	Hosts    []string
+	// Version rises whenever the ledger learns something about the instance.
+	Version uint64
+	// Urgent is set while a firm hold waits for its claim.
+	Urgent bool
+	// Due is when its next hold falls due, or zero.
+	Due time.Time
+	// Unknown is set if Nova's record is missing, and Migrating if a migration has, or
+	// may have, some of the room.
+	Unknown, Migrating bool
+}
+
+// Unsettled returns the unsettled instances, ordered by ID.
+func (l *Ledger) Unsettled(now time.Time) []Unsettled {
+	list := make([]Unsettled, 0, len(l.unsettled))
+	for in := range l.unsettled {
+		u := Unsettled{Instance: in.id, Version: in.changed, Unknown: in.server == nil && len(in.holds) == 0}
+		for _, h := range l.hostsOf(in) {
+			u.Hosts = append(u.Hosts, h.id)
+		}
+		for _, hold := range in.holds {
+			u.Urgent = u.Urgent || hold.State == Held
+			if hold.Due.After(now) && (u.Due.IsZero() || hold.Due.Before(u.Due)) {
+				u.Due = hold.Due
+			}
+		}
+		u.Migrating = slices.ContainsFunc(in.allocations, func(a *Allocation) bool { return a.Moving != "" || a.Project == "" })
+		list = append(list, u)
+	}
+	slices.SortFunc(list, func(a, b Unsettled) int { return cmp.Compare(a.Instance, b.Instance) })
+	return list
+}
+
+// hostsOf returns the known hosts on which an instance has, or should have, room.
+func (l *Ledger) hostsOf(in *instance) (hosts []*host) {
+	add := func(h *host) {
+		if h != nil && h.facts != nil && !slices.Contains(hosts, h) {
+			hosts = append(hosts, h)
+		}
+	}
+	for _, hold := range in.holds {
+		add(l.hosts[hold.Host])
+	}
+	for _, a := range in.allocations {
+		add(l.hosts[a.Host])
+	}
+	add(l.home(in))
+	slices.SortFunc(hosts, compareHosts)
+	return hosts
+}
+
+// CouldBeStale returns at most limit of the offered hosts that may have more room than
+// the ledger shows, the likeliest to help this request first. With all set it counts
+// every offered host in, for when Nova's deletions could not be read.
+func (l *Ledger) CouldBeStale(req *Request, limit int, all bool) []string {
+	scores := make(map[*host]int, len(req.Hosts))
+	for i := range req.Hosts {
+		if h := l.nodes[req.Hosts[i].Node]; h != nil {
+			scores[h] = 0
+			if !h.facts.own(req.Size).Fits(h.open) {
+				scores[h] = 2 // Placement has just said otherwise, unless holds explain it.
+			}
+		}
+	}
+	raise := func(in *instance, by int) {
+		for _, h := range l.hostsOf(in) {
+			if score, offered := scores[h]; offered {
+				scores[h] = score | by
+			}
+		}
+	}
+	group := l.policy.GroupOf(req.Flavor)
+	for _, p := range l.poolsOf(req.Project) {
+		if p.key.Group != group || p.committed().IsZero() {
+			continue
+		}
+		for in := range p.instances {
+			raise(in, 8)
+			if _, unsettled := l.unsettled[in]; unsettled {
+				raise(in, 16)
+			}
+			if in.server != nil && in.server.ended() {
+				raise(in, 32)
+			}
+		}
+	}
+	for in := range l.unsettled {
+		raise(in, 1)
+		if in.server != nil && (in.server.ended() || in.server.gone()) {
+			raise(in, 4)
+		}
+	}
+	if !all && len(scores) > limit {
+		maps.DeleteFunc(scores, func(_ *host, score int) bool { return score == 0 })
+	}
+	hosts := slices.SortedFunc(maps.Keys(scores), func(a, b *host) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), compareHosts(a, b))
+	})
+	ids := make([]string, min(len(hosts), limit))
+	for i := range ids {
+		ids[i] = hosts[i].id
+	}
+	return ids
+}
