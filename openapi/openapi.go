@@ -1,0 +1,15 @@
+// Package openapi is the specification of Slotkeeper's HTTP interface, with the types,
+// the client and the server interface of its admin API.
+//
+// Edit openapi.yaml and run go generate; never edit the generated file.
+package openapi
+
+import _ "embed" // For the specification.
+
+//go:generate go tool oapi-codegen -config codegen.yaml openapi.yaml
+
+//go:embed openapi.yaml
+var specification string
+
+// Specification returns the OpenAPI document, in YAML.
+func Specification() string { return specification }
