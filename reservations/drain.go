@@ -1,0 +1,140 @@
+package reservations
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Drain is what would happen if some hosts went.
+type Drain struct {
+	// Moves has the hosts' servers, largest first.
+	Moves []DrainMove
+	// Short has the pools that the drain leaves without their proper cut, as they would be.
+	Short []PoolStatus
+}
+
+// DrainMove is a server on a drained host, and where it could go.
+type DrainMove struct {
+	Allocation
+	To string // A provider ID, or empty if no host has room.
+}
+
+// PreviewDrain plays a drain through in the order of a real one: the hosts are disabled,
+// the planner moves their slots, and then their servers leave. The decision that calls it
+// must be thrown away, since it records moves that Nova has not made.
+func (tx *Tx) PreviewDrain(hostIDs []string) Drain {
+	var hosts []*host
+	exposed := map[*pool]bool{}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(hostIDs))) {
+		if tx.Host(id) != nil {
+			hosts = append(hosts, tx.hosts[id])
+			for _, slot := range tx.hosts[id].slots {
+				exposed[tx.pools[slot.Pool]] = true
+			}
+		}
+	}
+	before := map[*pool]*[2]fit{}
+	for _, p := range tx.needyPools() {
+		before[p] = tx.fits(p)
+	}
+
+	for _, h := range hosts {
+		disabled := *h.facts
+		disabled.Service.Enabled = false
+		tx.put(&disabled)
+	}
+	mend := func() {
+		for _, p := range slices.SortedFunc(maps.Keys(exposed), comparePools) {
+			tx.mend(p, tx.zone(p.key.Zone).ordered(), true)
+		}
+	}
+	mend()
+	var drain Drain
+	for _, a := range tx.residents(hosts) {
+		move := DrainMove{Allocation: *a}
+		if to, slotOf := tx.refuge(a); to != nil {
+			moved := *a
+			moved.Host, moved.Size, move.To = to.id, to.facts.own(a.Size), to.id
+			if slotOf != nil {
+				tx.cutFromSlot(slotOf, to, true, moved.Size)
+				exposed[slotOf] = true
+			}
+			tx.put(&moved)
+			tx.remove(a)
+		}
+		drain.Moves = append(drain.Moves, move)
+	}
+	mend()
+
+	for _, p := range tx.needyPools() {
+		was, now := before[p], tx.fits(p)
+		if was == nil || exposed[p] || !now[RAM].noWorseThan(&was[RAM]) || !now[Cores].noWorseThan(&was[Cores]) {
+			drain.Short = append(drain.Short, tx.status(p, tx.now))
+		}
+	}
+	slices.SortFunc(drain.Short, func(a, b PoolStatus) int { return a.Compare(b.PoolKey) })
+	return drain
+}
+
+// residents returns the allocations that would have to leave the hosts, largest first.
+// Those of migrations, and those that an evacuation left behind, have left already.
+func (l *Ledger) residents(hosts []*host) (list []*Allocation) {
+	for _, h := range hosts {
+		for _, a := range h.allocations {
+			in := l.instances[a.Instance()]
+			home := l.home(in)
+			leftBehind := home != nil && home != h && in.allocationOn(home.id) != nil && in.holdOn(h.id) == nil
+			if a.Moving == "" && !leftBehind {
+				list = append(list, a)
+			}
+		}
+	}
+	slices.SortFunc(list, func(a, b *Allocation) int {
+		return cmp.Or(slices.Compare(b.Size[:], a.Size[:]), cmp.Compare(a.Consumer, b.Consumer), cmp.Compare(a.Host, b.Host))
+	})
+	return list
+}
+
+// refuge finds the tightest free room for a server in its zone or, as in a real move,
+// room in its own pool's slot when there is none. Cordoned hosts are about to go too.
+func (l *Ledger) refuge(a *Allocation) (to *host, slotOf *pool) {
+	z := l.hosts[a.Host].zone
+	p := l.pools[PoolKey{a.Project, a.Group, z.name}]
+	owner := l.policy.tenant(&Commitment{PoolKey: PoolKey{Project: a.Project}})
+	if p != nil {
+		owner = *l.tenantOf(p)
+	}
+	flavor, known := l.flavorOf(a)
+	tightest := func(room func(*host) Resources) (best *host) {
+		for _, h := range z.ordered() {
+			if !h.takesSlots() || best != nil && room(h)[MemoryMB] >= room(best)[MemoryMB] {
+				continue
+			}
+			size := h.facts.own(a.Size)
+			if size.Fits(room(h)) && size.Fits(h.facts.Inventory.MaxUnit) && size.Charge() == a.Size.Charge() &&
+				h.allocations[a.Consumer] == nil && owner.mayUse(h) && (!known || h.facts.accepts(flavor)) {
+				best = h
+			}
+		}
+		return best
+	}
+	if to = tightest((*host).free); to != nil || p == nil || len(p.slots) == 0 {
+		return to, nil
+	}
+	return tightest(func(h *host) Resources { return h.free().Add(p.slot(h).Size) }), p
+}
+
+// flavorOf finds a server's flavor, unless Nova has deleted it or not listed the server yet.
+func (l *Ledger) flavorOf(a *Allocation) (Flavor, bool) {
+	if s, g := l.Server(a.Consumer), l.groups[a.Group]; s != nil && g != nil {
+		if i := slices.IndexFunc(g.Flavors, func(f Flavor) bool { return f.Name == s.Flavor }); i >= 0 {
+			f := g.Flavors[i]
+			if a.Size[DiskGB] < f.Size(false)[DiskGB] {
+				f.RootGB = 0 // It boots from a volume.
+			}
+			return f, true
+		}
+	}
+	return Flavor{}, false
+}
