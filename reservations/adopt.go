@@ -2,70 +2,75 @@ package reservations
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 )
 
 // Adopt takes in records that the store may have lost or never had: from a backup, or
 // from a mirror that went on without it. It only adds and updates, since a record's
-// absence proves nothing, and it places slots anew rather than trust old ones. It
-// returns the hosts whose allocations it changed, which should be read again.
-func (tx *Tx) Adopt(records []Record) (hosts []string) {
+// absence proves nothing, and it places slots anew rather than trust old ones.
+func (tx *Tx) Adopt(records []Record) {
 	tx.begin(StepObserve)
-	records = slices.Clone(records)
-	slices.SortStableFunc(records, func(a, b Record) int {
+	var news []Record
+	for _, r := range records {
+		if tx.IsNews(r) {
+			news = append(news, r)
+		}
+	}
+	slices.SortFunc(news, func(a, b Record) int {
 		return cmp.Or(cmp.Compare(adoptionOrder(a), adoptionOrder(b)), cmp.Compare(a.Key(), b.Key()))
 	})
 	pools := map[*pool]struct{}{}
-	for _, record := range records {
+	for _, record := range news {
 		switch r := record.(type) {
-		case *Catalog:
-			if tx.catalog == nil {
-				tx.put(r)
-			}
-		case *Note:
-			if tx.notes[r.Name] == nil {
-				tx.put(r)
-			}
-		case *Quota:
-			if old := tx.quotas[r.Project]; old == nil || r.Updated.After(old.Updated) {
-				tx.put(r)
-			}
 		case *Commitment:
-			if old := tx.commitments[r.ID]; r.supersedes(old) {
-				if old != nil {
-					pools[tx.pool(old.PoolKey)] = struct{}{}
-				}
-				adopted := *r
-				adopted.Placed = 0
-				tx.put(&adopted)
-				pools[tx.pool(r.PoolKey)] = struct{}{}
+			if old := tx.commitments[r.ID]; old != nil {
+				pools[tx.pool(old.PoolKey)] = struct{}{}
 			}
-		case *Server:
-			if old := tx.Server(r.ID); old == nil || r.Updated > old.Updated {
-				tx.put(r)
-			}
+			adopted := *r
+			adopted.Placed = 0
+			tx.put(&adopted)
+			pools[tx.pool(r.PoolKey)] = struct{}{}
 		case *Allocation:
-			if h := tx.hosts[r.Host]; h != nil && h.facts != nil && h.allocations[r.Consumer] == nil {
-				adopted := *r
-				tx.arrive(h, &adopted)
-				tx.claim(&adopted)
-				hosts = append(hosts, r.Host)
-			}
+			adopted := *r
+			tx.arrive(tx.hosts[r.Host], &adopted)
+			tx.claim(&adopted)
 		case *Hold:
 			tx.adoptHold(r)
+		default:
+			tx.put(r)
 		}
 	}
 	ordered := slices.SortedFunc(maps.Keys(pools), comparePools)
 	for _, p := range ordered {
 		tx.age(p)
 	}
-	tx.settle()
 	if tx.Stage() >= Planning {
 		tx.giveUp(ordered)
 		tx.replan(ordered)
 	}
-	return slices.Compact(hosts)
+}
+
+// IsNews reports whether Adopt would take a record in.
+func (l *Ledger) IsNews(record Record) bool {
+	switch r := record.(type) {
+	case *Catalog:
+		return l.catalog == nil
+	case *Note:
+		return l.notes[r.Name] == nil
+	case *Quota:
+		return l.quotas[r.Project] == nil || r.Updated.After(l.quotas[r.Project].Updated)
+	case *Commitment:
+		return r.Supersedes(l.commitments[r.ID])
+	case *Server:
+		return l.Server(r.ID) == nil && !r.gone() || l.Server(r.ID) != nil && r.Updated > l.Server(r.ID).Updated
+	case *Allocation:
+		return l.Host(r.Host) != nil && l.hosts[r.Host].allocations[r.Consumer] == nil
+	case *Hold:
+		return l.instances[r.Instance] == nil || l.instances[r.Instance].holdOn(r.Host) == nil
+	}
+	return false
 }
 
 // adoptionOrder puts each kind of record after those that it refers to.
@@ -79,16 +84,13 @@ func adoptionOrder(r Record) int {
 	return 0
 }
 
-// supersedes reports whether c is a later version of a commitment than old, which may be nil.
-func (c *Commitment) supersedes(old *Commitment) bool {
+// Supersedes reports whether c is a later version of a commitment than old, which may be nil.
+func (c *Commitment) Supersedes(old *Commitment) bool {
 	return old == nil || cmp.Or(c.Updated.Compare(old.Updated), cmp.Compare(c.Revision, old.Revision)) > 0
 }
 
 func (tx *Tx) adoptHold(hold *Hold) {
 	in := tx.touchInstance(hold.Instance)
-	if in.holdOn(hold.Host) != nil {
-		return
-	}
 	adopted := *hold
 	for _, other := range in.holds {
 		adopted.Attempt = max(adopted.Attempt, other.Attempt+1)
@@ -102,4 +104,20 @@ func (tx *Tx) adoptHold(hold *Hold) {
 		}
 	}
 	tx.put(&adopted)
+}
+
+// Irreplaceable yields what cannot be read again from OpenStack or Limes: local commitments and quota.
+func (l *Ledger) Irreplaceable() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		for _, c := range l.commitments {
+			if c.Source == Local && !yield(c) {
+				return
+			}
+		}
+		for _, q := range l.quotas {
+			if !yield(q) {
+				return
+			}
+		}
+	}
 }

@@ -183,6 +183,9 @@ func (tx *Tx) amend(next Commitment) {
 	}
 
 	next.Created, next.Revision = old.Created, old.Revision+1
+	if next.Updated.Before(old.Updated) {
+		next.Updated = old.Updated // Another replica's clock may be ahead.
+	}
 	if next.Start.IsZero() {
 		next.Start = old.Start
 	}

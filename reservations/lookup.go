@@ -172,3 +172,14 @@ func (l *Ledger) Note(name string) []byte {
 	}
 	return nil
 }
+
+// IdleServers returns the IDs of the servers that have neither an allocation nor a hold, in order.
+func (l *Ledger) IdleServers() (ids []string) {
+	for _, in := range l.instances {
+		if in.server != nil && len(in.allocations)+len(in.holds) == 0 {
+			ids = append(ids, in.id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}

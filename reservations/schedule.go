@@ -18,11 +18,10 @@ type ScheduleOptions struct {
 
 // Schedule answers one call of Nova's scheduler and takes its holds.
 func (tx *Tx) Schedule(req *Request, opts ScheduleOptions) Decision {
-	d := Decision{Group: tx.policy.GroupOf(req.Flavor)}
 	if req.Rebuild || req.Size.IsZero() {
-		d.Outcome, d.Hosts = Passed, hostNames(req.Hosts)
-		return d
+		return Pass(req)
 	}
+	d := Decision{Group: tx.policy.GroupOf(req.Flavor)}
 	repeated := tx.repeatOf(req)
 	all, fitting := tx.rank(req, d.Group, repeated)
 	if repeated != nil && req.Batch == "" && repeated.Host != "" && (len(fitting) == 0 || fitting[0].piece != -1) {
@@ -52,6 +51,9 @@ func (tx *Tx) Schedule(req *Request, opts ScheduleOptions) Decision {
 	tx.holdOrRepeat(req, &d, fitting, repeated)
 	return d
 }
+
+// Pass gives Nova its own list back.
+func Pass(req *Request) Decision { return Decision{Outcome: Passed, Hosts: hostNames(req.Hosts)} }
 
 func (tx *Tx) holdOrRepeat(req *Request, d *Decision, fitting []*option, repeated *Hold) {
 	tx.begin(StepHold)

@@ -1,6 +1,9 @@
 package reservations
 
-import "reflect"
+import (
+	"reflect"
+	"time"
+)
 
 // SetStage records how far the store has been filled.
 func (tx *Tx) SetStage(stage Stage) {
@@ -11,9 +14,16 @@ func (tx *Tx) SetStage(stage Stage) {
 
 // SetQuota stores a project's quota.
 func (tx *Tx) SetQuota(project string, values map[string]map[string]int64) {
-	if old := tx.quotas[project]; old == nil || !reflect.DeepEqual(old.Values, values) {
-		tx.put(&Quota{Project: project, Values: values, Updated: tx.now})
+	next := &Quota{Project: project, Values: values, Updated: tx.now}
+	if old := tx.quotas[project]; old != nil {
+		if reflect.DeepEqual(old.Values, values) {
+			return
+		}
+		if !next.Updated.After(old.Updated) {
+			next.Updated = old.Updated.Add(time.Millisecond) // Copies are told apart by this alone.
+		}
 	}
+	tx.put(next)
 }
 
 // SetNote stores a JSON value under a name. A nil value removes the note.

@@ -1,0 +1,43 @@
+package cache
+
+import (
+	"context"
+	"errors"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Post shares a small value with the other replicas, outside the ledger and its log. It
+// suits what changes often and may be lost, such as the state of a job. Nil removes it.
+func (s *Store) Post(ctx context.Context, name string, value []byte) error {
+	if err := s.Health().Err; err != nil {
+		return err
+	}
+	ctx, cancel := s.deadline(ctx, 0)
+	defer cancel()
+	if value == nil {
+		return unavailable(s.redis.HDel(ctx, s.keys.board, name).Err())
+	}
+	return unavailable(s.redis.HSet(ctx, s.keys.board, name, value).Err())
+}
+
+// Posted returns a value that some replica has posted, or nil.
+func (s *Store) Posted(ctx context.Context, name string) ([]byte, error) {
+	if err := s.Health().Err; err != nil {
+		return nil, err
+	}
+	ctx, cancel := s.deadline(ctx, 0)
+	defer cancel()
+	value, err := s.redis.HGet(ctx, s.keys.board, name).Bytes()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	}
+	return value, unavailable(err)
+}
+
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &storeError{err}
+}

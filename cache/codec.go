@@ -1,0 +1,112 @@
+package cache
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-json"
+
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+func escape(text string) string { return url.QueryEscape(text) }
+
+// encodeRecord returns JSON, which has no line break.
+func encodeRecord(r reservations.Record) (string, error) {
+	value, err := json.Marshal(r)
+	if err != nil {
+		return "", fmt.Errorf("encoding %s: %w", r.Key(), err)
+	}
+	return string(value), nil
+}
+
+// decodeRecord returns nil for a kind of record that a later release has added.
+func decodeRecord(key, value string) (reservations.Record, error) {
+	r, err := reservations.NewRecord(key)
+	if err != nil {
+		return nil, nil //nolint:nilerr // Adjacent releases share a store.
+	}
+	if err := json.Unmarshal([]byte(value), r); err != nil {
+		return nil, fmt.Errorf("decoding %s: %w", key, err)
+	}
+	return r, nil
+}
+
+// appendWrite adds two lines: "+" or "-" with the key, then the record.
+func appendWrite(b *strings.Builder, remove bool, key, value string) {
+	sign := byte('+')
+	if remove {
+		sign = '-'
+	}
+	b.WriteByte(sign)
+	b.WriteString(key)
+	b.WriteByte('\n')
+	b.WriteString(value)
+	b.WriteByte('\n')
+}
+
+func encodeWrites(writes []reservations.Write) (string, error) {
+	var b strings.Builder
+	for _, w := range writes {
+		value, err := encodeRecord(w.Record)
+		if err != nil {
+			return "", err
+		}
+		appendWrite(&b, w.Remove, w.Record.Key(), value)
+	}
+	return b.String(), nil
+}
+
+func decodeWrites(text string) (writes []reservations.Write, err error) {
+	for text != "" {
+		key, rest, _ := strings.Cut(text, "\n")
+		value, rest, whole := strings.Cut(rest, "\n")
+		if !whole || key == "" || key[0] != '+' && key[0] != '-' {
+			return nil, fmt.Errorf("malformed write %.40q", key)
+		}
+		text = rest
+		if value == "" {
+			continue // The removal of something that no mirror could have read.
+		}
+		r, err := decodeRecord(key[1:], value)
+		if err != nil {
+			return nil, err
+		}
+		if r != nil {
+			writes = append(writes, reservations.Write{Record: r, Remove: key[0] == '-'})
+		}
+	}
+	return writes, nil
+}
+
+// encodeSums writes the eight numbers of a room, each followed by a space.
+func encodeSums(room reservations.Room) string {
+	b := make([]byte, 0, 64)
+	for _, sums := range []reservations.Resources{room.Open, room.Slots} {
+		for _, n := range sums {
+			b = append(strconv.AppendInt(b, n, 10), ' ')
+		}
+	}
+	return string(b)
+}
+
+func encodeRooms(rooms []reservations.Room) string {
+	var b strings.Builder
+	for _, room := range rooms {
+		b.WriteString(escape(room.Host) + " " + encodeSums(room) + "\n")
+	}
+	return b.String()
+}
+
+func encodeScopes(scopes []string) string { return strings.Join(scopes, " ") + " " }
+
+func encodeChange(change *reservations.Change) (call, error) {
+	writes, err := encodeWrites(change.Writes)
+	c := call{needs: encodeScopes(change.Needs), touches: encodeScopes(change.Touches), rooms: encodeRooms(change.Rooms), writes: writes}
+	if change.Forced {
+		c.flags = "forced "
+	}
+	return c, err
+}

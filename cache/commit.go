@@ -1,0 +1,139 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+// mostAttempts bounds the conflicts of one decision. Each means that another replica has got ahead.
+const mostAttempts = 200
+
+// storeError is a failure of Redis, as opposed to a decision's own error.
+type storeError struct{ cause error }
+
+func (e *storeError) Error() string   { return ErrUnavailable.Error() + ": " + e.cause.Error() }
+func (e *storeError) Unwrap() []error { return []error{ErrUnavailable, e.cause} }
+
+// Error describes a verdict after which the mirror cannot follow the log.
+func (v verdict) Error() string {
+	switch v {
+	case empty:
+		return "Redis has been emptied"
+	case diverged:
+		return "Redis has lost writes, or has been restored"
+	case lagging:
+		return "this replica is too far behind the log"
+	}
+	return "unexpected reply " + string(v)
+}
+
+func (v verdict) failure() error {
+	if v == otherFormat {
+		return &storeError{fmt.Errorf("%w: this release has format %d; run the release that wrote it", ErrFormat, Format)}
+	}
+	return &storeError{v}
+}
+
+// commit decides on a mirror and stores the outcome. The caller has the turn.
+//
+// The first attempt bets that the mirror is current, which saves a round trip: the
+// script refuses if there is anything at all that the decision has not seen.
+func (s *Store) commit(ctx context.Context, m *mirror, decide func(*reservations.Tx) error) (reservations.Change, error) {
+	for attempt := range mostAttempts {
+		s.mu.Lock()
+		change, refusal := m.ledger.Decide(s.clock.Now(), decide)
+		s.mu.Unlock()
+
+		if len(change.Writes) == 0 {
+			if attempt > 0 {
+				return change, refusal
+			}
+			if missed, err := s.catchUp(ctx, m); err != nil {
+				return change, err
+			} else if missed == 0 {
+				return change, refusal
+			}
+			continue
+		}
+
+		done, err := s.send(ctx, m, &change, attempt == 0)
+		if done || err != nil {
+			return change, err
+		}
+		s.conflicts.Add(1)
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return reservations.Change{}, fmt.Errorf("%w: other replicas kept changing what the decision rests on", ErrUnavailable)
+}
+
+// send runs a change's script, and reports whether it has been applied.
+func (s *Store) send(ctx context.Context, m *mirror, change *reservations.Change, fresh bool) (bool, error) {
+	c, err := encodeChange(change)
+	if err != nil {
+		return false, err
+	}
+	c.operation, c.lease = s.newOperation(), leaseOf(ctx)
+	if fresh {
+		c.flags += "fresh "
+	}
+	for {
+		v, missed, err := s.run(ctx, changeScripts[change.Step], m.cursor, c)
+		if err != nil {
+			return false, &storeError{err}
+		}
+		if v == applied {
+			missed = append(missed, entry{c.operation, change.Writes})
+		}
+		s.follow(m, missed)
+		switch {
+		case v == applied || v == resent:
+			return true, nil
+		case v == fenced:
+			return false, ErrFenced
+		case v == noRoom && len(missed) == 0:
+			return false, &storeError{errDamaged}
+		case v == conflict || v == noRoom:
+			return false, nil
+		case v != behind:
+			return false, v.failure()
+		}
+		// The script has not seen the whole log, where this operation may be if it was resent.
+		// As there is more to see, asking on as fresh finds it or ends in a conflict.
+		c.flags = "fresh "
+	}
+}
+
+// catchUp follows the log to its end, and returns how many entries that took.
+func (s *Store) catchUp(ctx context.Context, m *mirror) (int, error) {
+	for total := 0; ; {
+		v, missed, err := s.run(ctx, syncScript, m.cursor, call{})
+		if err != nil {
+			return total, &storeError{err}
+		}
+		s.follow(m, missed)
+		if total += len(missed); v == current {
+			return total, nil
+		} else if v != behind {
+			return total, v.failure()
+		}
+	}
+}
+
+func (s *Store) follow(m *mirror, entries []entry) {
+	for _, e := range entries {
+		s.mu.Lock()
+		m.ledger.Apply(e.writes)
+		m.cursor.revision, m.cursor.operation = m.cursor.revision+1, e.operation
+		for _, w := range e.writes {
+			switch w.Record.(type) {
+			case *reservations.Commitment, *reservations.Quota, *reservations.Note:
+				m.durable++
+			}
+		}
+		s.mu.Unlock()
+	}
+}

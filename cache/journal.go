@@ -1,0 +1,161 @@
+package cache
+
+import (
+	"bytes"
+	"compress/flate"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Journal is a bounded history that all replicas share. Beyond any bound, the oldest entries go.
+type Journal struct {
+	Name       string
+	MaxAge     time.Duration
+	MaxEntries int
+	MaxBytes   int
+}
+
+// Entry is one item of a journal.
+type Entry struct {
+	// ID orders the entries by time. Append makes it.
+	ID   string
+	Time time.Time
+	// Tags are what the entry can be found by. Search does not return them.
+	Tags []string
+	Body []byte
+}
+
+// Query selects entries of a journal.
+type Query struct {
+	// Tag is empty for all entries.
+	Tag string
+	// Since and Until are inclusive, and ignored if zero.
+	Since, Until time.Time
+	// Before is the ID of the last entry of the page before, if there was one.
+	Before string
+	Limit  int
+}
+
+const (
+	everyEntry = "*"
+	// Bodies past this size are compressed: a refusal's list of hosts shrinks tenfold.
+	compressFrom  = 4 << 10
+	entriesAtOnce = 100
+)
+
+func timeID(t time.Time) string { return fmt.Sprintf("%013d", max(t.UnixMilli(), 0)) }
+
+func (s *Store) journalKeys(j Journal) (bodies, index string) {
+	bodies = s.keys.prefix + "journal:" + escape(j.Name)
+	return bodies, bodies + ":index"
+}
+
+// Append adds entries to a journal.
+func (s *Store) Append(ctx context.Context, j Journal, entries ...Entry) error {
+	if err := s.Health().Err; err != nil {
+		return err
+	}
+	bodies, index := s.journalKeys(j)
+	for chunk := range slices.Chunk(entries, entriesAtOnce) {
+		args := []any{Format, timeID(s.clock.Now().Add(-j.MaxAge)), j.MaxEntries, j.MaxBytes}
+		for _, e := range chunk {
+			args = append(args, fmt.Sprintf("%s-%010x%s", timeID(e.Time), s.operations.Add(1), s.id[:6]), packEntry(e))
+		}
+		callCtx, cancel := s.deadline(ctx, time.Second)
+		err := journalScript.Run(callCtx, s.redis, []string{bodies, index, s.keys.meta}, args...).Err()
+		cancel()
+		if err != nil {
+			return &storeError{err}
+		}
+	}
+	return nil
+}
+
+// Search returns the matching entries of a journal, newest first.
+func (s *Store) Search(ctx context.Context, j Journal, q Query) ([]Entry, error) {
+	if err := s.Health().Err; err != nil {
+		return nil, err
+	}
+	ctx, cancel := s.deadline(ctx, time.Second)
+	defer cancel()
+	prefix := everyEntry + " "
+	if q.Tag != "" {
+		prefix = escape(q.Tag) + " "
+	}
+	from, to := max(timeID(q.Since), timeID(s.clock.Now().Add(-j.MaxAge))), "~"
+	if !q.Until.IsZero() {
+		to = timeID(q.Until) + "~"
+	}
+	if q.Before != "" {
+		to = min(to, q.Before)
+	}
+	bodies, index := s.journalKeys(j)
+	span := &redis.ZRangeBy{Min: "[" + prefix + from, Max: "(" + prefix + to, Count: int64(max(q.Limit, 1))}
+	ids, err := s.redis.ZRevRangeByLex(ctx, index, span).Result()
+	if err != nil || len(ids) == 0 {
+		return nil, unavailable(err)
+	}
+	for i := range ids {
+		ids[i] = strings.TrimPrefix(ids[i], prefix)
+	}
+	packed, err := s.redis.HMGet(ctx, bodies, ids...).Result()
+	if err != nil {
+		return nil, &storeError{err}
+	}
+	var entries []Entry
+	for i, value := range packed {
+		if text, kept := value.(string); kept {
+			e, err := unpackEntry(ids[i], text)
+			if err != nil {
+				return nil, fmt.Errorf("entry %s of journal %s: %w", ids[i], j.Name, err)
+			}
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
+}
+
+var compressors = sync.Pool{New: func() any {
+	w, _ := flate.NewWriter(nil, flate.BestSpeed)
+	return w
+}}
+
+// packEntry writes a line of tags, then "p" and the plain body or "z" and the compressed one.
+func packEntry(e Entry) []byte {
+	b := bytes.NewBufferString(everyEntry)
+	for _, tag := range e.Tags {
+		b.WriteString(" " + escape(tag))
+	}
+	if len(e.Body) < compressFrom {
+		return append(append(b.Bytes(), "\np"...), e.Body...)
+	}
+	b.WriteString("\nz")
+	w := compressors.Get().(*flate.Writer)
+	defer compressors.Put(w)
+	w.Reset(b)
+	_, _ = w.Write(e.Body) // Writing to memory cannot fail.
+	_ = w.Close()
+	return b.Bytes()
+}
+
+func unpackEntry(id, packed string) (Entry, error) {
+	digits, _, _ := strings.Cut(id, "-")
+	millis, err := strconv.ParseInt(digits, 10, 64)
+	_, body, _ := strings.Cut(packed, "\n")
+	if err != nil || body == "" {
+		return Entry{}, io.ErrUnexpectedEOF
+	}
+	e := Entry{ID: id, Time: time.UnixMilli(millis).UTC(), Body: []byte(body[1:])}
+	if body[0] == 'z' {
+		e.Body, err = io.ReadAll(flate.NewReader(strings.NewReader(body[1:])))
+	}
+	return e, err
+}

@@ -1,0 +1,142 @@
+-- ledger.lua is the first part of every script that reads or changes the ledger.
+--
+-- KEYS[1]  meta (hash)     ARGV[1]  format version    ARGV[6]   lease token, or ""
+-- KEYS[2]  records (hash)  ARGV[2]  epoch        \    ARGV[7]   flags
+-- KEYS[3]  rooms (hash)    ARGV[3]  revision      > the caller's mirror
+-- KEYS[4]  log (stream)    ARGV[4]  operation    /    ARGV[8]   scopes needed
+-- KEYS[5]  lease (hash)    ARGV[5]  this operation    ARGV[9]   scopes touched
+--                                                     ARGV[10]  rooms, a line each
+--                                                     ARGV[11]  writes, two lines each
+--
+-- A script replies {verdict, operation, writes, operation, writes, ...}, with the
+-- log entries that the caller has missed. Only "applied" has written anything.
+-- Redis does not roll back, so every check comes before the first write.
+local META, RECORDS, ROOMS, LOG, LEASE = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local BASE, OPERATION = tonumber(ARGV[3]), ARGV[5]
+local MOST_MISSED, LOG_LENGTH = 64, 4096
+
+local head, reply, touched = BASE, { '' }, {}
+
+local function answer(verdict)
+  reply[1] = verdict
+  return reply
+end
+
+local function flag(name)
+  return string.find(ARGV[7], name, 1, true) ~= nil
+end
+
+-- split iterates over the parts of text, each of which ends with the separator.
+local function split(text, separator)
+  local from = 1
+  return function()
+    local to = string.find(text, separator, from, true)
+    if to then
+      local part = string.sub(text, from, to - 1)
+      from = to + 1
+      return part
+    end
+  end
+end
+
+-- catch_up collects what the caller has missed, and returns a verdict if the script
+-- cannot go on. An operation that is found in the log is a resend, and is not run again.
+local function catch_up()
+  local meta = redis.call('HMGET', META, 'format', 'epoch', 'revision', 'operation')
+  if not meta[1] then return 'empty' end
+  if meta[1] ~= ARGV[1] then return 'format' end
+  head = tonumber(meta[3])
+  if meta[2] ~= ARGV[2] or head < BASE then return 'diverged' end
+  if head == BASE then
+    return meta[4] ~= ARGV[4] and 'diverged' or nil
+  end
+
+  local entries = redis.call('XRANGE', LOG, ARGV[3] .. '-0', '+', 'COUNT', MOST_MISSED + 1)
+  if not entries[1] or entries[1][1] ~= ARGV[3] .. '-0' then return 'lagging' end
+  if entries[1][2][2] ~= ARGV[4] then return 'diverged' end
+  local resent = false
+  for i = 2, #entries do
+    local fields = entries[i][2]
+    reply[#reply + 1] = fields[2]
+    reply[#reply + 1] = fields[6]
+    touched[#touched + 1] = fields[4]
+    resent = resent or fields[2] == OPERATION
+  end
+  if resent then return 'resent' end
+  if BASE + #entries - 1 < head then return 'behind' end
+end
+
+-- fenced refuses a loop whose lease another replica has taken.
+local function fenced()
+  if ARGV[6] ~= '' and redis.call('HGET', LEASE, 'token') ~= ARGV[6] then return 'fenced' end
+end
+
+-- conflict refuses a change whose grounds a missed entry has changed.
+local function conflict()
+  if head == BASE then return nil end
+  if flag('fresh') then return 'conflict' end
+  local needed = {}
+  for scope in split(ARGV[8], ' ') do needed[scope] = true end
+  for _, scopes in ipairs(touched) do
+    for scope in split(scopes, ' ') do
+      if needed[scope] then return 'conflict' end
+    end
+  end
+end
+
+-- rooms returns the hosts whose sums change. Both delta and after have what is open
+-- in the four classes, then what is in slots.
+local function rooms()
+  local list = {}
+  for line in split(ARGV[10], '\n') do
+    local word = split(line, ' ')
+    local room = { host = word(), delta = {}, after = {} }
+    local stored = not flag('absolute') and redis.call('HGET', ROOMS, room.host)
+    local before = split(stored or '0 0 0 0 0 0 0 0 ', ' ')
+    for i = 1, 8 do
+      room.delta[i] = tonumber(word())
+      room.after[i] = (tonumber(before() or '0') or 0) + room.delta[i]
+    end
+    list[#list + 1] = room
+  end
+  return list
+end
+
+-- crowded refuses a change that leaves more in slots than a host has open.
+local function crowded(list)
+  for _, room in ipairs(list) do
+    for c = 1, 4 do
+      local tighter = room.delta[c] < 0 or room.delta[c + 4] > 0
+      if tighter and room.after[c + 4] > math.max(room.after[c], 0) then return 'no_room' end
+    end
+  end
+end
+
+-- commit writes the change and logs it. Removals come first: once a script has written,
+-- Redis lets it finish even when memory is full, so room can always be given back.
+local function commit(list)
+  local puts, line = {}, split(ARGV[11], '\n')
+  for key in line do
+    local value = line()
+    if string.sub(key, 1, 1) == '-' then
+      redis.call('HDEL', RECORDS, string.sub(key, 2))
+    else
+      puts[#puts + 1] = { string.sub(key, 2), value }
+    end
+  end
+  for _, put in ipairs(puts) do redis.call('HSET', RECORDS, put[1], put[2]) end
+  for _, room in ipairs(list) do
+    local a = room.after
+    local sums = string.format('%d %d %d %d %d %d %d %d ', a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8])
+    if sums == '0 0 0 0 0 0 0 0 ' then
+      redis.call('HDEL', ROOMS, room.host)
+    else
+      redis.call('HSET', ROOMS, room.host, sums)
+    end
+  end
+  local revision = string.format('%d', head + 1)
+  redis.call('HSET', META, 'revision', revision, 'operation', OPERATION)
+  redis.call('XADD', LOG, 'MAXLEN', '~', LOG_LENGTH, revision .. '-0', 'operation', OPERATION, 'scopes', ARGV[9], 'writes', ARGV[11])
+  return 'applied'
+end
+

@@ -1,0 +1,59 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// primary returns the client of the server that has the region's keys.
+func (s *Store) primary(ctx context.Context) (*redis.Client, error) {
+	switch client := s.redis.(type) {
+	case *redis.Client:
+		return client, nil
+	case *redis.ClusterClient:
+		return client.MasterForKey(ctx, s.keys.meta)
+	}
+	return nil, fmt.Errorf("unsupported client %T", s.redis)
+}
+
+// AwaitReplica waits until a Redis replica has every change so far, if there is a replica.
+func (s *Store) AwaitReplica(ctx context.Context) error {
+	ctx, cancel := s.deadline(ctx, s.timeout)
+	defer cancel()
+	client, err := s.primary(ctx)
+	if err != nil {
+		return err
+	}
+	// A server that does not tell, such as the embedded one, has none.
+	if info := client.Info(ctx, "replication").Val(); !strings.Contains(info, "state=online") {
+		return nil
+	}
+	// WAIT covers the writes of its own connection, and with them all that came before.
+	conn := client.Conn()
+	defer conn.Close()
+	if err := conn.HIncrBy(ctx, s.keys.board, "waits", 1).Err(); err != nil {
+		return err
+	}
+	replicas, err := conn.Wait(ctx, 1, s.timeout).Result()
+	if err == nil && replicas == 0 {
+		err = errors.New("no Redis replica acknowledged the change in time")
+	}
+	return err
+}
+
+// ServerSetting returns a setting of the Redis server, such as "maxmemory-policy". Managed
+// servers and the embedded one may refuse to tell.
+func (s *Store) ServerSetting(ctx context.Context, name string) (string, error) {
+	ctx, cancel := s.deadline(ctx, 0)
+	defer cancel()
+	client, err := s.primary(ctx)
+	if err != nil {
+		return "", err
+	}
+	settings, err := client.ConfigGet(ctx, name).Result()
+	return settings[name], err
+}

@@ -1,0 +1,153 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+// page is how many fields one call reads or writes when a whole hash is copied.
+const page = 2000
+
+// load reads the whole ledger. The scan is no snapshot, but following the log from before
+// it began makes it one: every write replaces a whole record.
+func (s *Store) load(ctx context.Context) (*mirror, error) {
+	callCtx, cancel := s.deadline(ctx, 0)
+	defer cancel()
+	meta, err := s.redis.HGetAll(callCtx, s.keys.meta).Result()
+	if err != nil {
+		return nil, err
+	}
+	revision, err := strconv.ParseInt(meta["revision"], 10, 64)
+	if err != nil {
+		return nil, empty
+	}
+	m := &mirror{ledger: reservations.NewLedger(s.policy), cursor: cursor{meta["epoch"], revision, meta["operation"]}}
+
+	pages := make(chan []reservations.Write, 4)
+	var reader errgroup.Group
+	reader.Go(func() error {
+		defer close(pages)
+		return s.scan(ctx, s.keys.records, func(fields []string) error {
+			writes := make([]reservations.Write, 0, len(fields)/2)
+			for i := 0; i < len(fields); i += 2 {
+				r, err := decodeRecord(fields[i], fields[i+1])
+				if err != nil {
+					return fmt.Errorf("%w; run \"slotkeeper audit --repair\" against a replica that is up", err)
+				}
+				if r != nil {
+					writes = append(writes, reservations.Write{Record: r})
+				}
+			}
+			pages <- writes
+			return nil
+		})
+	})
+	for writes := range pages {
+		m.ledger.Apply(writes)
+	}
+	if err := reader.Wait(); err != nil {
+		return nil, err
+	}
+	_, err = s.catchUp(ctx, m)
+	return m, err
+}
+
+// scan passes the fields and values of a hash, in turn, a page at a time.
+func (s *Store) scan(ctx context.Context, key string, each func([]string) error) error {
+	for next := uint64(0); ; {
+		callCtx, cancel := s.deadline(ctx, 0)
+		fields, after, err := s.redis.HScan(callCtx, key, next, "", page).Result()
+		cancel()
+		if err == nil {
+			err = errors.Join(each(fields), ctx.Err())
+		}
+		if next = after; err != nil || next == 0 {
+			return err
+		}
+	}
+}
+
+// install makes the mirror the store's content, in place of an epoch or of nothing. It is
+// staged first, so that no replica ever sees half a ledger.
+func (s *Store) install(ctx context.Context, replace string) error {
+	if err := s.takeTurn(ctx, false); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	records, rooms := slices.Collect(s.ledger.Records()), s.ledger.Rooms()
+	// What was learned offline is now part of the copy, and the old log no longer leads here.
+	s.outage, s.cursor = newOutage(s.outage.cause, s.outage.since), cursor{}
+	s.mu.Unlock()
+	s.endTurn()
+
+	epoch := s.newOperation()
+	k := &s.keys
+	stagedRecords, stagedRooms := k.prefix+"staged:records:"+s.id, k.prefix+"staged:rooms:"+s.id
+	err := stage(ctx, s, stagedRecords, records, func(r reservations.Record) (string, string, error) {
+		value, err := encodeRecord(r)
+		return r.Key(), value, err
+	})
+	if err != nil {
+		return err
+	}
+	err = stage(ctx, s, stagedRooms, rooms, func(r reservations.Room) (string, string, error) {
+		return escape(r.Host), encodeSums(r), nil
+	})
+	if err != nil {
+		return err
+	}
+
+	callCtx, cancel := s.deadline(ctx, 0)
+	defer cancel()
+	done, err := installScript.Run(callCtx, s.redis, []string{k.meta, k.records, k.rooms, k.log, stagedRecords, stagedRooms},
+		Format, replace, epoch, len(records), len(rooms)).Bool()
+	if err != nil {
+		return err
+	}
+	if !done {
+		return errors.New("another replica is filling the store")
+	}
+	if len(records) > 0 {
+		s.log.Warn("restored the store from this replica's mirror", "records", len(records))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cursor = cursor{epoch, 1, epoch}
+	return nil
+}
+
+// stage fills a hash that vanishes by itself unless it is installed.
+func stage[T any](ctx context.Context, s *Store, key string, items []T, encode func(T) (field, value string, err error)) error {
+	first := true
+	for chunk := range slices.Chunk(items, page) {
+		fields := make([]any, 0, 2*len(chunk))
+		for _, item := range chunk {
+			field, value, err := encode(item)
+			if err != nil {
+				return err
+			}
+			fields = append(fields, field, value)
+		}
+		callCtx, cancel := s.deadline(ctx, time.Second)
+		pipe := s.redis.TxPipeline()
+		if first {
+			pipe.Del(callCtx, key)
+		}
+		pipe.HSet(callCtx, key, fields...)
+		pipe.Expire(callCtx, key, time.Minute)
+		_, err := pipe.Exec(callCtx)
+		cancel()
+		if first = false; err != nil {
+			return fmt.Errorf("staging the ledger: %w", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+// Damage is a field in Redis that is not what the log has led to. An empty value is a missing field.
+type Damage struct {
+	// Key is a record's key, or "room/" and a host's ID.
+	Key          string
+	Stored, Want string
+}
+
+const roomPrefix = "room/"
+
+// mostDamage bounds what one call of Verify reports and repairs.
+const mostDamage = 2000
+
+// Verify compares the records and sums in Redis with the mirror, and mends them if asked to.
+func (s *Store) Verify(ctx context.Context, repair bool) ([]Damage, error) {
+	if err := s.Sync(ctx); err != nil {
+		return nil, err
+	}
+	suspects, err := s.findSuspects(ctx)
+	if err != nil || len(suspects) == 0 {
+		return nil, err
+	}
+
+	// Most suspects have merely changed during the scan. Judge them at one revision.
+	if err := s.takeTurn(ctx, false); err != nil {
+		return nil, err
+	}
+	defer s.endTurn()
+	if err := s.Health().Err; err != nil {
+		return nil, err
+	}
+	for range 20 {
+		if _, err := s.catchUp(ctx, &s.mirror); err != nil {
+			return nil, err
+		}
+		stored, err := s.fetch(ctx, suspects)
+		if err != nil {
+			return nil, &storeError{err}
+		}
+		if missed, err := s.catchUp(ctx, &s.mirror); err != nil {
+			return nil, err
+		} else if missed > 0 {
+			continue
+		}
+		damage := s.judge(stored)
+		if !repair || len(damage) == 0 {
+			return damage, nil
+		}
+		if done, err := s.repair(ctx, damage); done || err != nil {
+			return damage, err
+		}
+	}
+	return nil, fmt.Errorf("%w: the store changes too fast to be compared", ErrUnavailable)
+}
+
+// expected returns the mirror's records and rooms by key, for which wanted holds.
+func (s *Store) expected(wanted func(key string) bool) map[string]any {
+	s.mu.Lock()
+	records, rooms := slices.Collect(s.ledger.Records()), s.ledger.Rooms()
+	s.mu.Unlock()
+	all := map[string]any{}
+	for _, r := range records {
+		if key := r.Key(); wanted(key) {
+			all[key] = r
+		}
+	}
+	for _, room := range rooms {
+		if key := roomPrefix + escape(room.Host); wanted(key) {
+			all[key] = room
+		}
+	}
+	return all
+}
+
+// compare returns how a value from expected is stored, and whether stored says the same.
+func compare(key, stored string, expected any) (want string, same bool) {
+	switch v := expected.(type) {
+	case reservations.Room:
+		want = encodeSums(v)
+	case reservations.Record:
+		want, _ = encodeRecord(v)
+	}
+	if stored == want || stored == "" || strings.HasPrefix(key, roomPrefix) {
+		return want, stored == want
+	}
+	// A later release may have added fields, or kinds of record.
+	r, err := decodeRecord(key, stored)
+	if err != nil || r == nil {
+		return want, err == nil
+	}
+	known, _ := encodeRecord(r)
+	return want, known == want
+}
+
+func (s *Store) findSuspects(ctx context.Context) ([]string, error) {
+	unseen, suspects := s.expected(func(string) bool { return true }), map[string]bool{}
+	for _, hash := range []struct{ key, prefix string }{{s.keys.records, ""}, {s.keys.rooms, roomPrefix}} {
+		err := s.scan(ctx, hash.key, func(fields []string) error {
+			for i := 0; i < len(fields); i += 2 {
+				key := hash.prefix + fields[i]
+				if _, same := compare(key, fields[i+1], unseen[key]); !same {
+					suspects[key] = true
+				}
+				delete(unseen, key)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, &storeError{err}
+		}
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(suspects)), maps.Keys(unseen))
+	slices.Sort(keys)
+	return keys[:min(len(keys), mostDamage)], nil
+}
+
+func (s *Store) fetch(ctx context.Context, keys []string) (map[string]string, error) {
+	ctx, cancel := s.deadline(ctx, 0)
+	defer cancel()
+	stored := make(map[string]string, len(keys))
+	for _, rooms := range []bool{false, true} {
+		hash, prefix := s.keys.records, ""
+		if rooms {
+			hash, prefix = s.keys.rooms, roomPrefix
+		}
+		var fields []string
+		for _, key := range keys {
+			if field, isRoom := strings.CutPrefix(key, roomPrefix); isRoom == rooms {
+				fields = append(fields, field)
+			}
+		}
+		if len(fields) == 0 {
+			continue
+		}
+		found, err := s.redis.HMGet(ctx, hash, fields...).Result()
+		if err != nil {
+			return nil, err
+		}
+		for i, value := range found {
+			stored[prefix+fields[i]], _ = value.(string)
+		}
+	}
+	return stored, nil
+}
+
+func (s *Store) judge(stored map[string]string) (damage []Damage) {
+	expected := s.expected(func(key string) bool {
+		_, suspect := stored[key]
+		return suspect
+	})
+	for _, key := range slices.Sorted(maps.Keys(stored)) {
+		if want, same := compare(key, stored[key], expected[key]); !same {
+			damage = append(damage, Damage{key, stored[key], want})
+		}
+	}
+	return damage
+}
+
+func (s *Store) repair(ctx context.Context, damage []Damage) (bool, error) {
+	var writes, rooms strings.Builder
+	for _, d := range damage {
+		host, isRoom := strings.CutPrefix(d.Key, roomPrefix)
+		switch {
+		case strings.ContainsAny(d.Key, " \n"):
+			return false, fmt.Errorf("field %q was not written by this service; remove it by hand", d.Key)
+		case isRoom && d.Want == "":
+			rooms.WriteString(host + " " + encodeSums(reservations.Room{}) + "\n")
+		case isRoom:
+			rooms.WriteString(host + " " + d.Want + "\n")
+		case d.Want != "":
+			appendWrite(&writes, false, d.Key, d.Want)
+		default:
+			// A replica that has loaded the stray record must drop it too.
+			value := ""
+			if r, _ := decodeRecord(d.Key, d.Stored); r != nil {
+				value, _ = encodeRecord(r)
+			}
+			appendWrite(&writes, true, d.Key, value)
+		}
+	}
+	c := call{operation: s.newOperation(), flags: "fresh absolute ", rooms: rooms.String(), writes: writes.String()}
+	v, _, err := s.run(ctx, repairScript, s.cursor, c)
+	if err != nil {
+		return false, &storeError{err}
+	}
+	_, err = s.catchUp(ctx, &s.mirror)
+	return v == applied || v == resent, err
+}
