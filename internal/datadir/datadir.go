@@ -1,0 +1,140 @@
+// Package datadir keeps on disk what cannot be read again from OpenStack.
+//
+// The directory has a file "format" with the version, and one JSON file per record under
+// "records". Each file is replaced whole and synced, so a crash leaves the old or the new.
+package datadir
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+const format = "1"
+
+// Dir is an open data directory.
+type Dir struct{ records string }
+
+type file struct {
+	Key    string          `json:"key"`
+	Record json.RawMessage `json:"record"`
+}
+
+// Open opens a data directory, creating it if need be, and returns the records in it.
+func Open(path string) (*Dir, []reservations.Record, error) {
+	d := &Dir{filepath.Join(path, "records")}
+	records, err := d.open(path)
+	if err != nil {
+		return nil, nil, fmt.Errorf("data directory %s: %w", path, err)
+	}
+	return d, records, nil
+}
+
+func (d *Dir) open(path string) ([]reservations.Record, error) {
+	formatFile := filepath.Join(path, "format")
+	found, err := os.ReadFile(formatFile)
+	if version := strings.TrimSpace(string(found)); err == nil && version != format {
+		return nil, fmt.Errorf("it has format %.20q and this release reads format %s; run the release that wrote it", version, format)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if err := os.MkdirAll(d.records, 0o700); err != nil {
+		return nil, err
+	}
+	// Writing it again shows now, and not at the first commitment, whether we can write here.
+	if err := errors.Join(renameio.WriteFile(formatFile, []byte(format+"\n"), 0o600), syncDir(path)); err != nil {
+		return nil, err
+	}
+
+	entries, err := os.ReadDir(d.records)
+	if err != nil {
+		return nil, err
+	}
+	var records []reservations.Record
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, ".json") && !strings.HasPrefix(name, ".") {
+			r, err := read(filepath.Join(d.records, name))
+			if err != nil {
+				return nil, fmt.Errorf("records/%s is damaged; restore it, or move it away to go on without it: %w", name, err)
+			}
+			if r != nil {
+				records = append(records, r)
+			}
+		}
+	}
+	return records, nil
+}
+
+// read returns nil for a kind of record that a later release has added.
+func read(path string) (reservations.Record, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return decode(text)
+}
+
+func decode(text []byte) (reservations.Record, error) {
+	var f file
+	if err := json.Unmarshal(text, &f); err != nil {
+		return nil, err
+	}
+	if f.Key == "" {
+		return nil, errors.New("it has no key")
+	}
+	r, err := reservations.NewRecord(f.Key)
+	if err != nil {
+		return nil, nil //nolint:nilerr // Adjacent releases share a directory.
+	}
+	if err := json.Unmarshal(f.Record, r); err != nil {
+		return nil, err
+	}
+	if r.Key() != f.Key {
+		return nil, fmt.Errorf("its record is not %s", f.Key)
+	}
+	return r, nil
+}
+
+// Save writes records, and returns once they are on disk.
+func (d *Dir) Save(records ...reservations.Record) error {
+	for _, r := range records {
+		record, err := json.Marshal(r)
+		if err != nil {
+			return err
+		}
+		text, err := json.Marshal(file{r.Key(), record})
+		if err != nil {
+			return err
+		}
+		if err := renameio.WriteFile(filepath.Join(d.records, fileName(r.Key())), append(text, '\n'), 0o600); err != nil {
+			return fmt.Errorf("writing to the data directory: %w", err)
+		}
+	}
+	return syncDir(d.records)
+}
+
+// fileName is made from a hash, since keys hold users' text of any length and letter case.
+func fileName(key string) string {
+	kind, _, _ := strings.Cut(key, "/")
+	sum := sha256.Sum256([]byte(key))
+	return kind + "-" + hex.EncodeToString(sum[:16]) + ".json"
+}
+
+// syncDir makes renames in a directory survive a power cut.
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

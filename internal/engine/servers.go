@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/slotkeeper/slotkeeper/internal/jobs"
+	"github.com/slotkeeper/slotkeeper/novaclient"
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+const (
+	// overlap is how far each listing of changes reaches back before the last began. It covers
+	// Nova's whole seconds, its open transactions and a little skew between clocks.
+	overlap = 5 * time.Second
+	// latest is how far a scheduling call looks back at most.
+	latest = 10 * time.Second
+	// takeover is how far before the ledger's latest server a replica begins that was not following.
+	takeover = 5 * time.Minute
+)
+
+// changes follows Nova's list of changed servers.
+type changes struct {
+	// followed is when the job's last whole listing began, in Unix ms.
+	followed atomic.Int64
+
+	// Scheduling calls take turns, and share any listing that began after they came.
+	turn      chan struct{}
+	begun     atomic.Uint64
+	succeeded uint64
+	refreshed time.Time
+}
+
+func (e *Engine) mark() (m reservations.Mark) {
+	e.store.View(func(l *reservations.Ledger) { m = l.Mark(e.clock.Now()) })
+	return m
+}
+
+// readServers records Nova's servers a page at a time. more is asked after each whether to go on.
+func (e *Engine) readServers(ctx context.Context, since time.Time, more func([]novaclient.Server) error) error {
+	began := e.mark()
+	return e.cloud.Servers(ctx, since, func(page []novaclient.Server) error {
+		if err := e.observeServers(ctx, page, began); err != nil {
+			return err
+		}
+		began = e.mark()
+		return more(page)
+	})
+}
+
+func (e *Engine) observeServers(ctx context.Context, listed []novaclient.Server, began reservations.Mark) error {
+	var policy *reservations.Policy
+	e.store.View(func(l *reservations.Ledger) { policy = l.Policy() })
+	// Small steps, since scheduling calls wait for each.
+	for chunk := range slices.Chunk(listed, 250) {
+		servers := make([]reservations.Server, len(chunk))
+		for i, s := range chunk {
+			video, _ := strconv.ParseInt(s.Flavor.ExtraSpecs["hw_video:ram_max_mb"], 10, 64)
+			servers[i] = reservations.Server{
+				ID: s.ID, Name: s.Name, Project: s.Project, Group: policy.GroupOf(s.Flavor), Node: s.Node,
+				Status: s.Status, Busy: s.TaskState != "", Flavor: s.Flavor.Name, MemoryMB: s.Flavor.MemoryMB,
+				VCPUs: s.Flavor.VCPUs, RootGB: s.Flavor.RootGB, VideoRAMMB: video, Created: s.Created.Unix(), Updated: s.Updated.Unix(),
+			}
+		}
+		if err := e.observe(ctx, func(tx *reservations.Tx) { tx.ObserveServers(servers, began) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listServers reads every server. Absence from the list frees nothing: Nova leaves out
+// cells that do not answer, and says nothing of it.
+func (e *Engine) listServers(ctx context.Context, _ *jobs.Targets) error {
+	began, listed := e.mark(), map[string]struct{}{}
+	err := e.readServers(ctx, time.Time{}, func(page []novaclient.Server) error {
+		for i := range page {
+			listed[page[i].ID] = struct{}{}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("listing all servers: %w", err)
+	}
+	var unlisted []string
+	e.store.View(func(l *reservations.Ledger) {
+		for _, id := range l.IdleServers() {
+			if _, ok := listed[id]; !ok {
+				unlisted = append(unlisted, id)
+			}
+		}
+	})
+	for chunk := range slices.Chunk(unlisted, 250) {
+		if err := e.observe(ctx, func(tx *reservations.Tx) { tx.ForgetServers(chunk, began) }); err != nil {
+			return err
+		}
+	}
+	if e.stage() == reservations.Reading {
+		e.changes.followed.Store(began.At.UnixMilli())
+	}
+	e.serversRead.MarkRead()
+	return nil
+}
+
+// followServers reads the servers that have changed since it last ran.
+func (e *Engine) followServers(ctx context.Context, _ *jobs.Targets) error {
+	if e.stage() == reservations.Reading && !e.serversRead.read.Load() {
+		return jobs.ErrSkipped
+	}
+	now, since := e.clock.Now(), time.UnixMilli(e.changes.followed.Load())
+	if now.Sub(since) > takeover {
+		e.store.View(func(l *reservations.Ledger) {
+			since = later(since, later(time.Unix(l.LastServerUpdate(), 0), now.Add(-24*time.Hour)).Add(-takeover))
+		})
+	}
+	if err := e.readServers(ctx, since.Add(-overlap), func([]novaclient.Server) error { return nil }); err != nil {
+		return fmt.Errorf("listing changed servers: %w", err)
+	}
+	e.changes.followed.Store(now.UnixMilli())
+	return nil
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// readLatestChanges makes sure that the ledger has the changes that Nova had made when it was called.
+func (e *Engine) readLatestChanges(ctx context.Context) error {
+	c := &e.changes
+	came := c.begun.Load()
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for Nova's latest changes: %w", ctx.Err())
+	}
+	if c.succeeded > came {
+		return nil
+	}
+	listing, now, pages := c.begun.Add(1), e.clock.Now(), 0
+	since := later(now.Add(-latest), later(c.refreshed, time.UnixMilli(c.followed.Load())))
+	err := e.readServers(ctx, since.Add(-overlap), func([]novaclient.Server) error {
+		if pages++; pages > 2 {
+			return errors.New("too many to read while Nova waits")
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("listing Nova's latest changes: %w", err)
+	}
+	c.succeeded, c.refreshed = listing, now
+	return nil
+}
+
+// lookUp asks Nova about one server that the lists have not explained.
+func (e *Engine) lookUp(ctx context.Context, id string) error {
+	began := e.mark()
+	server, err := e.cloud.Server(ctx, id)
+	if errors.Is(err, novaclient.ErrNotFound) {
+		return e.observe(ctx, func(tx *reservations.Tx) { tx.ForgetServers([]string{id}, began) })
+	} else if err != nil {
+		return err
+	}
+	return e.observeServers(ctx, []novaclient.Server{server}, began)
+}
+
+func (e *Engine) readFlavors(ctx context.Context, _ *jobs.Targets) error {
+	flavors, err := e.cloud.Flavors(ctx)
+	if err != nil {
+		return err
+	}
+	if len(flavors) == 0 {
+		return errors.New("Nova lists no flavors") //nolint:staticcheck // It is a name.
+	}
+	if err := e.observe(ctx, func(tx *reservations.Tx) { tx.ObserveFlavors(flavors) }); err != nil {
+		return err
+	}
+	e.flavorsRead.MarkRead()
+	return nil
+}

@@ -1,0 +1,249 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slotkeeper/slotkeeper/internal/jobs"
+	"github.com/slotkeeper/slotkeeper/novaclient"
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+const (
+	// hypervisorsAge is how long the hypervisor list, which is dear to Nova, may serve.
+	hypervisorsAge = 10 * time.Minute
+	// emptyAggregatesDoubt is how long a list of no aggregates must last to be believed.
+	emptyAggregatesDoubt = 10 * time.Minute
+)
+
+// topology is what the job that finds hosts remembers between its runs.
+type topology struct {
+	hypervisors map[string]novaclient.Hypervisor
+	listed      time.Time
+	// strangers has when each provider that is no known hypervisor was first seen.
+	strangers map[string]time.Time
+	// noMemory has the generation at which a hypervisor was found to have no RAM.
+	noMemory map[string]int64
+	// noAggregates is since when Nova has listed none.
+	noAggregates time.Time
+	passes       int
+}
+
+// readTopology finds new, changed and deleted hosts, with three lists however large the cloud is.
+func (e *Engine) readTopology(ctx context.Context, targets *jobs.Targets) error {
+	if e.stage() == reservations.Reading && !e.serversRead.read.Load() {
+		return jobs.ErrSkipped // With the servers known, each allocation is written once, with its owner.
+	}
+	var hosts []*reservations.Host
+	e.store.View(func(l *reservations.Ledger) { hosts = l.Hosts() })
+	known := make(map[string]*reservations.Host, len(hosts))
+	for _, h := range hosts {
+		known[h.ID] = h
+	}
+
+	// Each half is of use without the other: a failed host must be seen while Placement is down.
+	providers, placementErr := e.cloud.Providers(ctx)
+	if placementErr == nil && len(providers) == 0 {
+		placementErr = errors.New("no resource providers in Placement")
+	}
+	services, novaErr := e.readServices(ctx, providers, known)
+	if novaErr == nil {
+		novaErr = e.recordServices(ctx, services, known)
+	}
+	if placementErr == nil {
+		placementErr = e.readProviders(ctx, targets, providers, services, known)
+	}
+	return errors.Join(novaErr, placementErr)
+}
+
+// readServices returns what Nova says about each hypervisor, by provider ID. One whose service
+// is not listed is left out, since its cell may only be out of reach.
+func (e *Engine) readServices(ctx context.Context, providers []novaclient.Provider, known map[string]*reservations.Host) (map[string]reservations.Service, error) {
+	listed, err := e.cloud.Services(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(listed) == 0 {
+		return nil, errors.New("no compute services in Nova")
+	}
+	metadata, doubted, err := e.readAggregates(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.listHypervisors(ctx, providers, known); err != nil {
+		return nil, err
+	}
+
+	byName := make(map[string]novaclient.Service, len(listed))
+	for _, s := range listed {
+		byName[s.Host] = s
+	}
+	services := make(map[string]reservations.Service, len(known))
+	describe := func(id string, s reservations.Service) {
+		if state, ok := byName[s.Name]; ok {
+			s.Zone, s.Enabled, s.Up, s.Metadata = state.Zone, state.Enabled, state.Up, metadata[s.Name]
+			if old := known[id]; old != nil && doubted {
+				s.Metadata = old.Service.Metadata
+			}
+			services[id] = s
+		}
+	}
+	for id, h := range known {
+		describe(id, h.Service)
+	}
+	for id, h := range e.topology.hypervisors {
+		describe(id, reservations.Service{Name: h.Host, Node: h.Node, HypervisorType: h.Type})
+	}
+	return services, nil
+}
+
+// readAggregates merges the metadata of each host's aggregates, as Nova's filters do.
+func (e *Engine) readAggregates(ctx context.Context) (byHost map[string]map[string][]string, doubted bool, err error) {
+	aggregates, err := e.cloud.Aggregates(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	t := &e.topology
+	if len(aggregates) > 0 {
+		t.noAggregates = time.Time{}
+	} else if t.noAggregates.IsZero() {
+		t.noAggregates = e.clock.Now()
+	}
+
+	byHost = map[string]map[string][]string{}
+	for _, a := range aggregates {
+		for key, value := range a.Metadata {
+			if key == "availability_zone" {
+				continue // The service list has it, with the default filled in.
+			}
+			for _, host := range a.Hosts {
+				if byHost[host] == nil {
+					byHost[host] = map[string][]string{}
+				}
+				values := byHost[host][key]
+				for part := range strings.SplitSeq(value, ",") {
+					values = append(values, strings.TrimSpace(part))
+				}
+				slices.Sort(values)
+				byHost[host][key] = slices.Compact(values)
+			}
+		}
+	}
+	return byHost, len(aggregates) == 0 && e.clock.Since(t.noAggregates) < emptyAggregatesDoubt, nil
+}
+
+// listHypervisors lists them when a provider is new, ever more rarely while it stays unexplained.
+func (e *Engine) listHypervisors(ctx context.Context, providers []novaclient.Provider, known map[string]*reservations.Host) error {
+	t, now := &e.topology, e.clock.Now()
+	due, strangers := now.Sub(t.listed) >= hypervisorsAge, map[string]time.Time{}
+	for _, p := range providers {
+		if _, listed := t.hypervisors[p.ID]; listed || known[p.ID] != nil {
+			continue
+		}
+		since, seen := t.strangers[p.ID]
+		if !seen {
+			since = now
+		}
+		strangers[p.ID] = since
+		due = due || now.Sub(t.listed) >= now.Sub(since)/2
+	}
+	if t.strangers = strangers; !due {
+		return nil
+	}
+	hypervisors, err := e.cloud.Hypervisors(ctx)
+	if err != nil {
+		return err
+	}
+	t.hypervisors, t.listed = make(map[string]novaclient.Hypervisor, len(hypervisors)), now
+	for _, h := range hypervisors {
+		t.hypervisors[h.ID] = h
+	}
+	return nil
+}
+
+func (e *Engine) recordServices(ctx context.Context, services map[string]reservations.Service, known map[string]*reservations.Host) error {
+	changed := map[string]reservations.Service{}
+	for id, s := range services {
+		if old := known[id]; old != nil && !reflect.DeepEqual(old.Service, s) {
+			changed[id] = s
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	return e.observe(ctx, func(tx *reservations.Tx) { tx.ObserveServices(changed) })
+}
+
+// readProviders reads the hosts whose generation has changed, and asks after those that are not listed.
+func (e *Engine) readProviders(ctx context.Context, targets *jobs.Targets, providers []novaclient.Provider, services map[string]reservations.Service, known map[string]*reservations.Host) error {
+	t := &e.topology
+	generations := make(map[string]int64, len(providers))
+	var queries []hostQuery
+	waiting := 0 // New hosts that are backing off.
+	for _, p := range providers {
+		generations[p.ID] = p.Generation
+		service, described := services[p.ID]
+		seen, useless := t.noMemory[p.ID]
+		old := known[p.ID]
+		switch {
+		case old == nil && !described, old != nil && old.Inventory.Generation == p.Generation, useless && seen == p.Generation:
+		case targets.Due(p.ID):
+			queries = append(queries, hostQuery{p.ID, &service})
+		case old == nil:
+			waiting++
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(known)) {
+		if _, listed := generations[id]; !listed && targets.Due(id) {
+			queries = append(queries, hostQuery{id, &known[id].Service})
+		}
+	}
+	targets.Retain(func(id string) bool { _, listed := generations[id]; return listed || known[id] != nil })
+	maps.DeleteFunc(t.noMemory, func(id string, _ int64) bool { _, listed := generations[id]; return !listed })
+
+	failed, err := e.readHosts(ctx, targets, queries)
+	for _, failure := range failed {
+		var h *hostError
+		errors.As(failure, &h)
+		generation, listed := generations[h.id]
+		switch {
+		case !listed && errors.Is(h, novaclient.ErrNotFound) && err == nil:
+			e.log.Info("a host has been deleted", "host", known[h.id].Service.Node)
+			err = e.observe(ctx, func(tx *reservations.Tx) { tx.RemoveHost(h.id) })
+		case errors.Is(h, errNoMemory) && known[h.id] == nil:
+			if t.noMemory == nil {
+				t.noMemory = map[string]int64{}
+			}
+			t.noMemory[h.id] = generation
+		default:
+			waiting++
+		}
+	}
+	if err != nil || services == nil {
+		return err
+	}
+	return e.markHostsRead(waiting, len(providers))
+}
+
+// markHostsRead waits for every host, but not for ever for a few that cannot be read: they carry no slots.
+func (e *Engine) markHostsRead(unread, of int) error {
+	if e.hostsRead.read.Load() {
+		return nil
+	}
+	var zones int
+	e.store.View(func(l *reservations.Ledger) { zones = len(l.Zones()) })
+	if zones == 0 {
+		return errors.New("no provider in Placement could be read as one of Nova's hypervisors")
+	}
+	if e.topology.passes++; unread > max(of/100, 1) || unread > 0 && e.topology.passes < 3 {
+		return fmt.Errorf("%d of %d hosts have not been read", unread, of)
+	}
+	e.hostsRead.MarkRead()
+	return nil
+}
