@@ -1,0 +1,94 @@
+// Package backup exports and imports what cannot be read again from OpenStack: local commitments and quota.
+package backup
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/slotkeeper/slotkeeper/internal/engine"
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+// Format is the version of the documents that this release writes, and the newest that it reads.
+const Format = 1
+
+const kind = "slotkeeper-backup"
+
+type document[Commitment, Quota any] struct {
+	Kind        string       `json:"kind"`
+	Format      int          `json:"format"`
+	Exported    time.Time    `json:"exported"`
+	Commitments []Commitment `json:"commitments"`
+	Quotas      []Quota      `json:"quotas"`
+}
+
+// Result counts what an import has restored or, in a dry run, would.
+type Result struct {
+	Commitments, Quotas int
+	// Unchanged counts the records that were skipped, being the same here or newer.
+	Unchanged int
+}
+
+// Export returns the JSON document. It has ended commitments too, so that an older copy cannot
+// bring them back. Without Redis it exports the mirror, which may then be the only copy.
+func Export(ctx context.Context, e *engine.Engine) ([]byte, error) {
+	if err := e.Store().Sync(ctx); err != nil && e.Store().Health().Err == nil {
+		return nil, err
+	}
+	if err := e.Ready(); err != nil {
+		return nil, err
+	}
+	doc := document[*reservations.Commitment, *reservations.Quota]{
+		kind, Format, e.Clock().Now().UTC(), []*reservations.Commitment{}, []*reservations.Quota{},
+	}
+	e.Store().View(func(l *reservations.Ledger) {
+		for record := range l.Irreplaceable() {
+			switch r := record.(type) {
+			case *reservations.Commitment:
+				doc.Commitments = append(doc.Commitments, r)
+			case *reservations.Quota:
+				doc.Quotas = append(doc.Quotas, r)
+			}
+		}
+	})
+	slices.SortFunc(doc.Commitments, func(a, b *reservations.Commitment) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(doc.Quotas, func(a, b *reservations.Quota) int { return cmp.Compare(a.Project, b.Project) })
+	text, err := json.MarshalIndent(doc, "", "  ")
+	return append(text, '\n'), err
+}
+
+// Import restores a document, whole or not at all. Records that are newer here stay. A commitment
+// is a promise already made, so one that finds no room is restored and shows as short.
+// A fault in the document is an *InvalidError.
+func Import(ctx context.Context, e *engine.Engine, text []byte, dryRun bool) (Result, error) {
+	records, err := parse(text, e.Clock().Now())
+	if err != nil {
+		return Result{}, err
+	}
+	var result Result
+	err = e.Commit(ctx, dryRun, func(tx *reservations.Tx) error {
+		result = Result{}
+		for i, record := range records {
+			c, isCommitment := record.(*reservations.Commitment)
+			switch {
+			case isCommitment && tx.Commitment(c.ID) != nil && tx.Commitment(c.ID).Source != c.Source:
+				return invalid(item("commitments", i, c.ID), "a commitment from Limes has this ID")
+			case !tx.IsNews(record):
+				result.Unchanged++
+			case isCommitment:
+				result.Commitments++
+			default:
+				result.Quotas++
+			}
+		}
+		tx.Adopt(records)
+		return nil
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	return result, nil
+}

@@ -1,0 +1,176 @@
+package backup
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+const (
+	// MaxBytes bounds a document.
+	MaxBytes = 64 << 20
+	// longestName bounds each text in a record.
+	longestName = 1024
+	// mostSkew is how far a record may be dated ahead of our clock. One from the future would outrank every later change.
+	mostSkew = 24 * time.Hour
+)
+
+// InvalidError says which part of a document is at fault, and why.
+type InvalidError struct{ Item, Cause string }
+
+func (e *InvalidError) Error() string { return e.Item + ": " + e.Cause }
+
+func invalid(item, format string, args ...any) error {
+	return &InvalidError{item, fmt.Sprintf(format, args...)}
+}
+
+func item(list string, index int, name string) string {
+	if name == "" {
+		return fmt.Sprintf("%s[%d]", list, index)
+	}
+	return fmt.Sprintf("%s[%d] (%.64q)", list, index, name)
+}
+
+// parse returns a document's commitments and then its quotas, in their order.
+func parse(text []byte, now time.Time) ([]reservations.Record, error) {
+	if len(text) > MaxBytes {
+		return nil, invalid("document", "it is larger than %d MiB", MaxBytes>>20)
+	}
+	text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
+	// The rest of a newer format may be anything.
+	var head struct {
+		Kind   string `json:"kind"`
+		Format int    `json:"format"`
+	}
+	switch err := decode(text, &head); {
+	case err != nil:
+		return nil, invalid("document", "%v", err)
+	case head.Kind != kind:
+		return nil, invalid("kind", "it is not %q; give a file made by slotkeeper export", kind)
+	case head.Format > Format:
+		return nil, invalid("format", "it is %d and this release reads up to %d; import it with the release that wrote it", head.Format, Format)
+	case head.Format < 1:
+		return nil, invalid("format", "it is missing")
+	}
+	var doc document[json.RawMessage, json.RawMessage]
+	if err := decode(text, &doc); err != nil {
+		return nil, invalid("document", "%v", err)
+	}
+	if doc.Commitments == nil || doc.Quotas == nil {
+		return nil, invalid("document", "it needs the lists commitments and quotas, even if they are empty")
+	}
+
+	var records []reservations.Record
+	seen := map[string]bool{}
+	add := func(item string, r reservations.Record, updated time.Time, err error) error {
+		switch {
+		case err != nil:
+			return invalid(item, "%v", err)
+		case updated.IsZero():
+			return invalid(item, "updated is missing")
+		case updated.After(now.Add(mostSkew)):
+			return invalid(item, "updated is in the future")
+		case seen[r.Key()]:
+			return invalid(item, "it is listed twice")
+		}
+		seen[r.Key()], records = true, append(records, r)
+		return nil
+	}
+	for i, raw := range doc.Commitments {
+		c := &reservations.Commitment{Resource: -1}
+		err := decodeCommitment(raw, c)
+		if err := add(item("commitments", i, c.ID), c, c.Updated, err); err != nil {
+			return nil, err
+		}
+	}
+	for i, raw := range doc.Quotas {
+		q := &reservations.Quota{}
+		err := decodeQuota(raw, q)
+		if err := add(item("quotas", i, q.Project), q, q.Updated, err); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}
+
+// decode words errors without Go's type names.
+func decode(text []byte, into any) error {
+	err := json.Unmarshal(text, into)
+	if mistyped := (*json.UnmarshalTypeError)(nil); errors.As(err, &mistyped) && mistyped.Field != "" {
+		return fmt.Errorf("%.100s cannot be the JSON %.40s", mistyped.Field, mistyped.Value)
+	} else if mistyped != nil {
+		return errors.New("it is not a JSON object")
+	}
+	if malformed := (*json.SyntaxError)(nil); errors.As(err, &malformed) {
+		return fmt.Errorf("malformed JSON at byte %d: %w", malformed.Offset, err)
+	}
+	if badTime := (*time.ParseError)(nil); errors.As(err, &badTime) {
+		return fmt.Errorf("%.40q is not a time such as 2027-01-31T12:00:00Z", badTime.Value)
+	}
+	return err
+}
+
+func decodeCommitment(text []byte, c *reservations.Commitment) error {
+	if err := decode(text, c); err != nil {
+		return err
+	}
+	for _, field := range [][2]string{{"id", c.ID}, {"project", c.Project}, {"group", c.Group}, {"zone", c.Zone}} {
+		if err := checkName(field[0], field[1]); err != nil {
+			return err
+		}
+	}
+	ended := []reservations.Status{reservations.Expired, reservations.Superseded, reservations.Deleted}
+	switch {
+	case max(len(c.ProjectName), len(c.Domain), len(c.DomainName)) > longestName:
+		return fmt.Errorf("project_name, domain or domain_name is longer than %d bytes", longestName)
+	case c.Source != reservations.Local:
+		return fmt.Errorf("source is %.20q, and only local commitments can be imported", c.Source)
+	case c.Resource < 0:
+		return errors.New("resource is missing")
+	case !c.Status.Live() && !slices.Contains(ended, c.Status):
+		return fmt.Errorf("status %.20q is unknown", c.Status)
+	case c.Amount < 0 || c.Amount > reservations.MaxAmount || c.Amount == 0 && c.Status.Live():
+		return fmt.Errorf("amount %d is not between 1 and %d", c.Amount, int64(reservations.MaxAmount))
+	case c.Carry < 0 || c.Carry > c.Amount:
+		return fmt.Errorf("carry %d is not between 0 and the amount", c.Carry)
+	case c.Revision < 1 || c.Revision > reservations.MaxAmount:
+		return fmt.Errorf("revision %d is out of range", c.Revision)
+	case c.Status.Live() && !c.End.IsZero() && c.End.Before(c.Start):
+		return errors.New("end is before start")
+	}
+	return normalize(&c.Start, &c.End, &c.Created, &c.Updated)
+}
+
+func decodeQuota(text []byte, q *reservations.Quota) error {
+	if err := decode(text, q); err != nil {
+		return err
+	}
+	if err := checkName("project", q.Project); err != nil {
+		return err
+	}
+	return normalize(&q.Updated)
+}
+
+func checkName(field, value string) error {
+	if value == "" {
+		return fmt.Errorf("%s is missing", field)
+	} else if len(value) > longestName {
+		return fmt.Errorf("%s is longer than %d bytes", field, longestName)
+	}
+	return nil
+}
+
+// normalize gives times the form in which they are stored.
+func normalize(times ...*time.Time) error {
+	for _, t := range times {
+		if *t = t.UTC().Truncate(time.Millisecond); t.Year() < 0 || t.Year() > 9999 {
+			return fmt.Errorf("the year %d is out of range", t.Year())
+		}
+	}
+	return nil
+}
