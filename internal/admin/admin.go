@@ -1,0 +1,133 @@
+// Package admin is the logic behind the admin API. It takes and returns the API's own types,
+// and trusts that input has been held to the specification and the caller has been admitted.
+package admin
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/slotkeeper/slotkeeper/cache"
+	"github.com/slotkeeper/slotkeeper/internal/engine"
+	"github.com/slotkeeper/slotkeeper/internal/history"
+	"github.com/slotkeeper/slotkeeper/novaclient"
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+// Service answers the admin API from one replica.
+type Service struct {
+	engine   *engine.Engine
+	store    *cache.Store
+	keystone *novaclient.Client
+	clock    clockwork.Clock
+	version  string
+}
+
+// New returns the service of an engine.
+func New(e *engine.Engine, version string) *Service {
+	return &Service{engine: e, store: e.Store(), keystone: e.Cloud(), clock: e.Clock(), version: version}
+}
+
+// Caller is who makes a call.
+type Caller struct {
+	UserID, UserName string
+	// Project is that of the token. It is all that the caller sees, unless SeesAll is set.
+	Project string
+	SeesAll bool
+}
+
+// Known returns what a caller may be told about an error, or nil if it is a fault of ours.
+func Known(err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	// The causes name addresses, and the caller may be a tenant.
+	for _, outage := range []error{cache.ErrUnavailable, engine.ErrNotReady} {
+		if errors.Is(err, outage) {
+			return Errorf(http.StatusServiceUnavailable, "%v; slotkeeper status shows why", outage)
+		}
+	}
+	return nil
+}
+
+// fresh brings the mirror up to date. A ledger that is not ready would show too little as if it were all.
+func (s *Service) fresh(ctx context.Context) error {
+	if err := s.store.Sync(ctx); err != nil {
+		return err
+	}
+	return s.engine.Ready()
+}
+
+// read looks at the ledger with every change acknowledged so far. Scheduling waits meanwhile.
+func (s *Service) read(ctx context.Context, look func(lens) error) (err error) {
+	if err = s.fresh(ctx); err == nil {
+		s.store.View(func(l *reservations.Ledger) { err = look(lensOn(l)) })
+	}
+	return err
+}
+
+var errDiscard = errors.New("discard the decision")
+
+// try makes a decision and throws it away.
+func (s *Service) try(ctx context.Context, decide func(*reservations.Tx) error) error {
+	if err := s.fresh(ctx); err != nil {
+		return err
+	}
+	_, err := s.store.Try(func(tx *reservations.Tx) error {
+		if err := decide(tx); err != nil {
+			return err
+		}
+		return errDiscard // Spares summing up the change.
+	})
+	if errors.Is(err, errDiscard) {
+		return nil
+	}
+	return err
+}
+
+// noter adds a line to the audit log, if the decision that calls it is committed.
+type noter func(action, target, project, detail string)
+
+// change commits a decision and records who made it. The decision may be made several times.
+func (s *Service) change(ctx context.Context, caller Caller, dryRun bool, decide func(*reservations.Tx, noter) error) error {
+	var notes []history.Change
+	err := s.engine.Commit(ctx, dryRun, func(tx *reservations.Tx) error {
+		notes = nil
+		err := decide(tx, func(action, target, project, detail string) {
+			notes = append(notes, history.Change{Action: action, Target: target, Project: project, Detail: detail})
+		})
+		if err != nil {
+			notes = nil
+		}
+		return err
+	})
+	if dryRun || len(notes) == 0 {
+		return err
+	}
+	if errors.Is(err, cache.ErrUnavailable) {
+		for i := range notes {
+			notes[i].Detail += " (the store failed, and may not have applied this)"
+		}
+	}
+	s.record(ctx, caller, notes...)
+	if err != nil && Known(err) == nil {
+		return Errorf(http.StatusInternalServerError, "%v", err) // It says whether the change is in force.
+	}
+	return err
+}
+
+// record writes to the audit log, and to the service's log, which outlives Redis.
+func (s *Service) record(ctx context.Context, caller Caller, changes ...history.Change) {
+	const atOnce = 500 // Well within what the history can queue.
+	for i, c := range changes {
+		c.UserID, c.UserName = caller.UserID, caller.UserName
+		s.engine.Logger().Info("changed through the API", "user", c.UserName, "user_id", c.UserID,
+			"action", c.Action, "target", c.Target, "project", c.Project, "detail", c.Detail)
+		s.engine.History().Changed(c)
+		if (i+1)%atOnce == 0 || i == len(changes)-1 {
+			_ = s.engine.History().Flush(context.WithoutCancel(ctx)) // What fails stays queued.
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package admin
+
+import (
+	"github.com/slotkeeper/slotkeeper/openapi"
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+func amountOf(a reservations.Amount) openapi.Amount {
+	return openapi.Amount{RAM: a[reservations.RAM], Cores: a[reservations.Cores]}
+}
+
+func resourcesOf(r reservations.Resources) openapi.Resources {
+	return openapi.Resources{
+		MemoryMB: r[reservations.MemoryMB], VCPU: r[reservations.VCPU], PCPU: r[reservations.PCPU], DiskGB: r[reservations.DiskGB],
+	}
+}
+
+func poolOf(p reservations.PoolStatus) openapi.Pool {
+	return openapi.Pool{
+		Project: p.Project, ProjectName: p.ProjectName, Group: p.Group, Zone: p.Zone,
+		Committed: amountOf(p.Committed), Used: amountOf(p.Used), Reserved: amountOf(p.Reserved),
+		Short: amountOf(p.Short), Scattered: amountOf(p.Scattered), Whole: p.Whole, Reason: p.Reason,
+		LargestFlavor: p.LargestFlavor, Slots: p.Slots, Servers: p.Servers,
+		ShortSince: p.ShortSince, ShortSeconds: p.ShortFor.Seconds(),
+	}
+}
+
+func poolKey(k reservations.PoolKey) string { return joinKey(k.Project, k.Group, k.Zone) }
+
+func hostOf(h reservations.HostStatus) openapi.Host {
+	return openapi.Host{
+		ID: h.ID, Name: h.Service.Name, Node: h.Service.Node, Zone: h.Service.Zone,
+		Enabled: h.Service.Enabled, Up: h.Service.Up, Usable: h.Usable, Cordon: h.Cordon,
+		Capacity: resourcesOf(h.Inventory.Capacity), Running: resourcesOf(h.Running), Held: resourcesOf(h.Held),
+		Slots: resourcesOf(h.Slots), Free: resourcesOf(h.Free), Yielding: resourcesOf(h.Yielding), Servers: h.Allocations,
+	}
+}
+
+// A lens turns records into what the API shows. It is good only while its ledger is locked.
+type lens struct {
+	*reservations.Ledger
+	names map[string]string
+}
+
+func lensOn(l *reservations.Ledger) lens { return lens{l, map[string]string{}} }
+
+// projectName knows only the projects that have had commitments.
+func (l lens) projectName(id string) string {
+	name, known := l.names[id]
+	if !known {
+		for _, c := range l.CommitmentsOf(id) {
+			name = max(name, c.ProjectName)
+		}
+		l.names[id] = name
+	}
+	return name
+}
+
+func (l lens) hostName(id string) string {
+	if h := l.Host(id); h != nil {
+		return h.Service.Name
+	}
+	return id
+}
+
+func (l lens) commitment(c *reservations.Commitment) openapi.Commitment {
+	state, reason := l.StateOf(c)
+	return openapi.Commitment{
+		ID: c.ID, Source: openapi.Source(c.Source), Project: c.Project, ProjectName: c.ProjectName,
+		Domain: c.Domain, DomainName: c.DomainName, Group: c.Group, Zone: c.Zone,
+		Resource: openapi.Resource(c.Resource.String()), Amount: c.Amount, Status: string(c.Status),
+		State: openapi.CommitmentState(state), Reason: reason, Revision: c.Revision,
+		Start: c.Start, End: c.End, Created: c.Created, Updated: c.Updated,
+	}
+}
+
+func (l lens) slot(s *reservations.Slot) openapi.Slot {
+	host, _ := l.HostStatus(s.Host)
+	return openapi.Slot{
+		Host: l.hostName(s.Host), HostID: s.Host, Usable: host.Usable,
+		Project: s.Pool.Project, ProjectName: l.projectName(s.Pool.Project), Group: s.Pool.Group, Zone: s.Pool.Zone,
+		Kept: amountOf(s.Kept), Size: resourcesOf(s.Size),
+	}
+}
+
+func (l lens) hold(h *reservations.Hold) openapi.Hold {
+	return openapi.Hold{
+		Instance: h.Instance, Attempt: h.Attempt, State: string(h.State), Project: h.Project, ProjectName: l.projectName(h.Project),
+		Group: h.Group, Flavor: h.Flavor, Host: l.hostName(h.Host), Size: resourcesOf(h.Size),
+		Alternates: mapped(h.Alternates, func(a reservations.Alternate) string { return l.hostName(a.Host) }),
+		Move:       h.Move, RequestID: h.RequestID, Created: h.Created, Due: h.Due,
+	}
+}
+
+func (l lens) allocation(a *reservations.Allocation) openapi.Allocation {
+	shown := openapi.Allocation{Consumer: a.Consumer, Instance: a.Instance(), Project: a.Project, Group: a.Group, Size: resourcesOf(a.Size)}
+	if server := l.Server(a.Instance()); server != nil {
+		shown.Name, shown.Flavor = server.Name, server.Flavor
+	}
+	return shown
+}

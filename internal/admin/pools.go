@@ -1,0 +1,124 @@
+package admin
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/slotkeeper/slotkeeper/openapi"
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+// pools returns the pools of one project, or of all.
+func (l lens) pools(project string, now time.Time) (list []reservations.PoolStatus) {
+	if project == "" {
+		return l.Pools(now)
+	}
+	live := map[reservations.PoolKey]bool{}
+	for _, c := range l.CommitmentsOf(project) {
+		live[c.PoolKey] = live[c.PoolKey] || c.Status.Live()
+	}
+	for key := range live {
+		if pool := l.Pool(key, now); live[key] || pool.Slots > 0 {
+			list = append(list, pool)
+		}
+	}
+	return list
+}
+
+// Pools lists the pools that the caller may see.
+func (s *Service) Pools(ctx context.Context, caller Caller, p openapi.ListPoolsParams) (list openapi.PoolList, err error) {
+	project, err := s.scope(ctx, caller, p.Project, p.Domain)
+	if err != nil {
+		return list, err
+	}
+	var all []reservations.PoolStatus
+	if err := s.read(ctx, func(l lens) error { all = l.pools(project, s.clock.Now()); return nil }); err != nil {
+		return list, err
+	}
+	all = slices.DeleteFunc(all, func(pool reservations.PoolStatus) bool {
+		return !matches(p.Group, pool.Group) || !matches(p.Zone, pool.Zone) || value(p.AtRisk) && pool.Whole
+	})
+	items, next, err := page(all, paging{p.Limit, p.Cursor}, func(pool reservations.PoolStatus) string { return poolKey(pool.PoolKey) })
+	return openapi.PoolList{Items: mapped(items, poolOf), Total: len(all), NextCursor: next}, err
+}
+
+// Usage lists what each server of a project counts in its pool.
+func (s *Service) Usage(ctx context.Context, caller Caller, p openapi.ListUsageParams) (list openapi.UsageList, err error) {
+	project, err := s.scope(ctx, caller, p.Project, p.Domain)
+	if err != nil {
+		return list, err
+	}
+	if project == "" {
+		if project = caller.Project; project == "" {
+			return list, Invalid("project", "is missing")
+		}
+	}
+	var all []reservations.Usage
+	if err := s.read(ctx, func(l lens) error { all = l.UsageOf(project); return nil }); err != nil {
+		return list, err
+	}
+	all = slices.DeleteFunc(all, func(u reservations.Usage) bool {
+		return !matches(p.Group, u.Pool.Group) || !matches(p.Zone, u.Pool.Zone)
+	})
+	items, next, err := page(all, paging{p.Limit, p.Cursor}, func(u reservations.Usage) string { return joinKey(poolKey(u.Pool), u.Instance) })
+	return openapi.UsageList{Total: len(all), NextCursor: next, Items: mapped(items, func(u reservations.Usage) openapi.Usage {
+		server := value(u.Server)
+		return openapi.Usage{
+			Instance: u.Instance, Name: server.Name, Flavor: server.Flavor, Status: server.Status,
+			Project: u.Pool.Project, Group: u.Pool.Group, Zone: u.Pool.Zone, Amount: amountOf(u.Amount),
+		}
+	})}, err
+}
+
+// Slots lists slots.
+func (s *Service) Slots(ctx context.Context, caller Caller, p openapi.ListSlotsParams) (list openapi.SlotList, err error) {
+	project, err := s.scope(ctx, caller, p.Project, p.Domain)
+	if err != nil {
+		return list, err
+	}
+	var all []*reservations.Slot
+	err = s.read(ctx, func(l lens) error {
+		hosts, err := l.hostsNamed(value(p.Host))
+		if hosts == nil {
+			hosts = l.Hosts()
+		}
+		for _, h := range hosts {
+			all = append(all, l.SlotsOn(h.ID)...)
+		}
+		return err
+	})
+	if err != nil {
+		return list, err
+	}
+	// Sorting a large cloud's slots takes too long to hold up scheduling for it.
+	all = slices.DeleteFunc(all, func(slot *reservations.Slot) bool {
+		return !matches(&project, slot.Pool.Project) || !matches(p.Group, slot.Pool.Group) || !matches(p.Zone, slot.Pool.Zone)
+	})
+	items, next, err := page(all, paging{p.Limit, p.Cursor}, func(slot *reservations.Slot) string { return joinKey(poolKey(slot.Pool), slot.Host) })
+	s.store.View(func(l *reservations.Ledger) {
+		list = openapi.SlotList{Items: mapped(items, lensOn(l).slot), Total: len(all), NextCursor: next}
+	})
+	return list, err
+}
+
+// FlavorGroups lists the flavor groups.
+func (s *Service) FlavorGroups(ctx context.Context, p openapi.ListFlavorGroupsParams) (list openapi.FlavorGroupList, err error) {
+	err = s.read(ctx, func(l lens) error {
+		all := slices.DeleteFunc(l.Groups(), func(g *reservations.Group) bool { return !matches(p.Group, g.Name) })
+		items, next, err := page(all, paging{p.Limit, p.Cursor}, func(g *reservations.Group) string { return g.Name })
+		list = openapi.FlavorGroupList{Items: mapped(items, groupOf), Total: len(all), NextCursor: next}
+		return err
+	})
+	return list, err
+}
+
+func groupOf(g *reservations.Group) openapi.FlavorGroup {
+	return openapi.FlavorGroup{
+		Name: g.Name, Solo: g.Solo, Unreserved: orEmpty(g.Unreserved),
+		Flavors: mapped(g.Flavors, func(f reservations.Flavor) openapi.Flavor {
+			size := f.Size(false)
+			return openapi.Flavor{ID: f.ID, Name: f.Name, Size: resourcesOf(size), Charge: amountOf(size.Charge())}
+		}),
+	}
+}

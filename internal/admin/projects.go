@@ -1,0 +1,85 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slotkeeper/slotkeeper/novaclient"
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+const keystoneTimeout = 10 * time.Second
+
+// findProject asks Keystone for a project by name or ID.
+func (s *Service) findProject(ctx context.Context, nameOrID, domain string) (novaclient.Project, *Error) {
+	ctx, cancel := context.WithTimeout(ctx, keystoneTimeout)
+	defer cancel()
+	project, err := s.keystone.Project(ctx, nameOrID, domain)
+	switch {
+	case err == nil:
+		return project, nil
+	case errors.Is(err, novaclient.ErrNotFound) && domain != "":
+		return project, Invalid("project", "Keystone has no project %q in a domain %q", nameOrID, domain)
+	case errors.Is(err, novaclient.ErrNotFound):
+		return project, Invalid("project", "Keystone has no project %q", nameOrID)
+	case strings.Contains(err.Error(), "in each of the domains"):
+		return project, Invalid("domain", "%v", err)
+	}
+	return project, Errorf(http.StatusServiceUnavailable, "cannot look up project %q: %v", nameOrID, err)
+}
+
+// scope returns the ID of the project that a list is limited to, or "" for all. A caller
+// who sees one project learns nothing about any other, not even that it exists.
+func (s *Service) scope(ctx context.Context, caller Caller, project, domain *string) (string, error) {
+	given := value(project)
+	switch {
+	case !caller.SeesAll && caller.Project == "":
+		return "", Errorf(http.StatusForbidden, "the token is not scoped to a project")
+	case !caller.SeesAll && (given == "" || given == caller.Project):
+		return caller.Project, nil
+	case given == "" && value(domain) != "":
+		return "", Invalid("domain", "only tells projects of one name apart: give a project too")
+	case given == "":
+		return "", nil
+	}
+	id, err := s.projectID(ctx, given, value(domain))
+	if !caller.SeesAll && (err != nil || id != caller.Project) {
+		return "", Errorf(http.StatusForbidden, "this token sees only its own project, %s", caller.Project).at("project")
+	}
+	return id, err
+}
+
+// projectID also finds projects that Keystone has deleted, or cannot tell about just now.
+func (s *Service) projectID(ctx context.Context, given, domain string) (string, error) {
+	var known bool
+	s.store.View(func(l *reservations.Ledger) { known = len(l.CommitmentsOf(given)) > 0 })
+	if known {
+		return given, nil
+	}
+	project, failure := s.findProject(ctx, given, domain)
+	if failure == nil {
+		return project.ID, nil
+	} else if failure.Field == "domain" {
+		return "", failure
+	}
+
+	var all []*reservations.Commitment
+	s.store.View(func(l *reservations.Ledger) { all = l.Commitments() })
+	var ids []string
+	for _, c := range all {
+		if c.ProjectName == given && (domain == "" || domain == c.Domain || domain == c.DomainName) && !slices.Contains(ids, c.Project) {
+			ids = append(ids, c.Project)
+		}
+	}
+	switch {
+	case len(ids) == 1:
+		return ids[0], nil
+	case len(given) == 32 && strings.Trim(given, "0123456789abcdef") == "":
+		return given, nil
+	}
+	return "", failure
+}

@@ -1,0 +1,100 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/slotkeeper/slotkeeper/openapi"
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
+
+const mostAtRisk = 20
+
+var stageNames = map[reservations.Stage]string{reservations.Reading: "reading", reservations.Planning: "planning", reservations.Ready: "ready"}
+
+// Status is the overview. It is most needed when something is down, so it shows the last known state.
+func (s *Service) Status(ctx context.Context) openapi.Status {
+	machine, _ := os.Hostname()
+	status := openapi.Status{
+		Version: s.version, Time: s.clock.Now().UTC(), Replica: fmt.Sprintf("%s:%d", machine, os.Getpid()),
+		Store: openapi.StoreStatus{Up: true}, FailingJobs: []openapi.Job{},
+	}
+	if err := s.store.Sync(ctx); err != nil {
+		status.Store = openapi.StoreStatus{Error: err.Error()}
+	} else {
+		status.Leader = s.engine.Lease().Holder
+	}
+	status.LastNovaCall, _ = s.engine.LastCall(ctx) // Without the store it is this replica's.
+	for _, state := range s.engine.JobStates(ctx) {
+		if job := jobOf(state); job.Failing > 0 {
+			status.FailingJobs = append(status.FailingJobs, job)
+		}
+	}
+
+	var hosts []reservations.HostStatus
+	var pools []reservations.PoolStatus
+	s.store.View(func(l *reservations.Ledger) {
+		status.Stage, status.Ready, status.Shadow = stageNames[l.Stage()], l.Stage() == reservations.Ready, s.shadow(l)
+		hosts, pools, status.Holds = l.HostStatuses(), l.Pools(status.Time), len(l.Holds())
+		for _, c := range l.Commitments() {
+			if c.Status.Live() {
+				status.Commitments++
+			}
+		}
+	})
+	status.Pools, status.Zones = len(pools), zonesOf(hosts, pools, status.Shadow)
+
+	pools = slices.DeleteFunc(pools, func(p reservations.PoolStatus) bool { return p.Whole })
+	slices.SortStableFunc(pools, func(a, b reservations.PoolStatus) int {
+		return cmp.Or(slices.Compare(b.Short[:], a.Short[:]), slices.Compare(b.Scattered[:], a.Scattered[:]))
+	})
+	status.PoolsAtRiskCount, status.PoolsAtRisk = len(pools), mapped(pools[:min(len(pools), mostAtRisk)], poolOf)
+	return status
+}
+
+type zoneSums struct {
+	hosts, usable, cordoned              int
+	capacity, running, held, slots, free reservations.Resources
+	committed, used, reserved, short     reservations.Amount
+}
+
+// zonesOf includes zones that have commitments and no hosts, which are the worst off.
+func zonesOf(hosts []reservations.HostStatus, pools []reservations.PoolStatus, shadow openapi.Shadow) []openapi.ZoneStatus {
+	var names []string
+	sums := map[string]*zoneSums{}
+	zone := func(name string) *zoneSums {
+		if sums[name] == nil {
+			sums[name], names = &zoneSums{}, append(names, name)
+		}
+		return sums[name]
+	}
+	for _, h := range hosts {
+		z := zone(h.Service.Zone)
+		if z.hosts++; h.Cordon != "" {
+			z.cordoned++
+		}
+		if h.Usable {
+			z.usable++
+			z.capacity, z.running, z.held = z.capacity.Add(h.Inventory.Capacity), z.running.Add(h.Running), z.held.Add(h.Held)
+			z.slots, z.free = z.slots.Add(h.Slots), z.free.Add(h.Free)
+		}
+	}
+	for _, p := range pools {
+		z := zone(p.Zone)
+		z.committed, z.used, z.reserved, z.short = z.committed.Add(p.Committed), z.used.Add(p.Used), z.reserved.Add(p.Reserved), z.short.Add(p.Short)
+	}
+	slices.Sort(names)
+	return mapped(names, func(name string) openapi.ZoneStatus {
+		z := sums[name]
+		return openapi.ZoneStatus{
+			Name: name, Shadow: shadow.Everywhere || slices.Contains(shadow.Zones, name),
+			Hosts: z.hosts, UsableHosts: z.usable, CordonedHosts: z.cordoned,
+			Capacity: resourcesOf(z.capacity), Running: resourcesOf(z.running), Held: resourcesOf(z.held),
+			Slots: resourcesOf(z.slots), Free: resourcesOf(z.free),
+			Committed: amountOf(z.committed), Used: amountOf(z.used), Reserved: amountOf(z.reserved), Short: amountOf(z.short),
+		}
+	})
+}

@@ -1,0 +1,94 @@
+// Package server is Slotkeeper's HTTP interface: Nova's hook, LIQUID, the admin API, the
+// console and the probes. Who may call a route is its x-access in the OpenAPI specification.
+package server
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/jonboulle/clockwork"
+	"github.com/labstack/echo/v4"
+
+	"github.com/slotkeeper/slotkeeper/internal/admin"
+	"github.com/slotkeeper/slotkeeper/internal/engine"
+	"github.com/slotkeeper/slotkeeper/openapi"
+)
+
+// Options configures the handler. Only Engine is required.
+type Options struct {
+	// Engine also supplies the clock, the logger and the client for Keystone.
+	Engine *engine.Engine
+	// NoAuth makes every caller an admin. It does not lift HookSecret.
+	NoAuth bool
+	// HookSecret, if set, is the Basic password that Nova must send.
+	HookSecret string
+	Roles      Roles
+	// TokenCacheTime is how long a token that Keystone has revoked may still work. Zero means a minute.
+	TokenCacheTime time.Duration
+	// Metrics, if set, serves /metrics.
+	Metrics http.Handler
+	// Version is shown in the status.
+	Version string
+}
+
+type server struct {
+	Options
+	clock clockwork.Clock
+	log   *slog.Logger
+	echo  *echo.Echo
+	admin *admin.Service
+
+	specified  map[route]*operation
+	tokens     *tokenCache
+	hookSecret [sha256.Size]byte
+}
+
+// New returns the handler of every route. It calls neither Redis nor OpenStack.
+func New(opts Options) (http.Handler, error) {
+	if opts.Engine == nil {
+		return nil, errors.New("server: Options.Engine is required")
+	}
+	spec, err := specification()
+	if err != nil {
+		return nil, err
+	}
+	validTokens, err := lru.New[[sha256.Size]byte, cachedToken](mostTokens)
+	if err != nil {
+		return nil, err
+	}
+	e := opts.Engine
+	opts.Roles = opts.Roles.withDefaults()
+	s := &server{
+		Options: opts, clock: e.Clock(), log: e.Logger(), echo: echo.New(), admin: admin.New(e, cmp.Or(opts.Version, "unknown")),
+		specified: operationsOf(spec), hookSecret: sha256.Sum256([]byte(opts.HookSecret)),
+		tokens: &tokenCache{keystone: e.Cloud(), clock: e.Clock(), keepFor: cmp.Or(opts.TokenCacheTime, time.Minute), valid: validTokens},
+	}
+	s.echo.HTTPErrorHandler = s.writeError
+
+	s.echo.POST("/scheduler/nova/external", s.hook)
+	s.echo.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	s.echo.GET("/readyz", s.readyz)
+	if opts.Metrics != nil {
+		s.echo.GET("/metrics", echo.WrapHandler(opts.Metrics))
+	}
+	s.open("/openapi.yaml", s.specificationFile)
+	s.open("/docs", s.docs)
+	openapi.RegisterHandlers(s.echo, s)
+	// Further routes go here, before the guard. LIQUID's take their access from the
+	// specification and get their errors as plain text; public pages use s.open.
+
+	s.guardRoutes()
+	return s.echo, nil
+}
+
+func (s *server) readyz(c echo.Context) error {
+	if err := s.Engine.Ready(); err != nil {
+		return c.String(http.StatusServiceUnavailable, err.Error()+"\n")
+	}
+	return c.String(http.StatusOK, "ready\n")
+}
