@@ -9,11 +9,14 @@ import (
 	"net/http"
 	"runtime"
 	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/slotkeeper/slotkeeper/internal/engine"
 )
 
 const prefix = "slotkeeper_"
@@ -24,6 +27,7 @@ type Metrics struct {
 	hook     hook
 	events   events
 	version  *prometheus.GaugeVec
+	engine   atomic.Pointer[engine.Engine] // Nil until Watch.
 }
 
 // New returns metrics in a registry of their own.

@@ -20,14 +20,15 @@ var (
 	jobRuns        = describe("job_runs_total", "Runs of a background job, failed ones included.", "name")
 	jobFailures    = describe("job_failures_total", "Runs of a background job that failed as a whole.", "name")
 	failingTargets = describe("job_failing_targets", "Targets of a job whose last try failed. Only a replica that reads OpenStack has it.", "name")
-	sourceAge      = describe("source_age_seconds", "Time since a source was last read. Only a replica that reads it has it.", "source")
+	sourceAge      = describe("source_age_seconds", "Time since a source was last read. For OpenStack, only a replica that reads it has it.", "source")
 )
 
 // sources are the jobs whose last success is the age of what the ledger knows.
-var sources = []string{"flavors", "hosts", "servers", "allocations", "limes"}
+var sources = []string{"flavors", "hosts", "servers", "allocations"}
 
 // Watch exports an engine's ledger, jobs and health.
 func (m *Metrics) Watch(e *engine.Engine) {
+	m.engine.Store(e)
 	began := e.Clock().Now()
 	m.registry.MustRegister(collector(newLedger(e).collect), collector(func(s scrape) {
 		_, leading := e.Leading(context.Background())

@@ -16,5 +16,8 @@ func (m *Metrics) WatchSync(read func() limessync.Stats) {
 		s.counter(syncChanges, float64(stats.Removed), "removed")
 		s.counter(syncChanges, float64(stats.Skipped), "skipped")
 		s.gauge(syncHeld, float64(stats.HeldRemovals))
+		if e := m.engine.Load(); e != nil && !stats.LastSuccess.IsZero() {
+			s.gauge(sourceAge, e.Clock().Since(stats.LastSuccess).Seconds(), "limes")
+		}
 	}))
 }
