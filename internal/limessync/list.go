@@ -1,0 +1,188 @@
+package limessync
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slotkeeper/slotkeeper/internal/jobs"
+	"github.com/slotkeeper/slotkeeper/limes"
+)
+
+// mostFilters keeps the URL of a project list within what proxies take.
+const mostFilters = 100
+
+// scope is what a run is to list.
+type scope struct {
+	domains  []limes.Domain
+	projects []limes.ProjectMetadata
+}
+
+func (s scope) empty() bool { return len(s.domains)+len(s.projects) == 0 }
+
+func domainTarget(id string) string { return "domain/" + id }
+
+// listing is all of one project's commitments.
+type listing struct {
+	project     limes.ProjectMetadata
+	commitments []limes.Commitment
+}
+
+// lister reads Limes' lists once.
+type lister struct {
+	client    *limes.Client
+	config    Config
+	info      limes.ServiceInfo
+	resources []string
+	began     time.Time
+	// due says whether a target may be tried, and held has the projects that the ledger has commitments of.
+	due  func(target string) bool
+	held map[string]bool
+
+	mu sync.Mutex
+	// known has the projects that Limes has named, and listings those that were read in full.
+	known    map[string]bool
+	listings map[string]listing
+	// whole is set if every domain's projects are in known.
+	whole bool
+	// knowsService is set once Limes has shown that it has a service of our type.
+	knowsService bool
+	failed       scope
+	outcomes     map[string]error
+}
+
+func newLister(client *limes.Client, config Config, info limes.ServiceInfo, began time.Time) *lister {
+	l := &lister{
+		client: client, config: config, info: info, began: began, due: func(string) bool { return true },
+		known: map[string]bool{}, listings: map[string]listing{}, outcomes: map[string]error{},
+	}
+	for _, name := range slices.Sorted(maps.Keys(info.Resources)) {
+		if info.Resources[name].HandlesCommitments {
+			l.resources = append(l.resources, name)
+		}
+	}
+	if len(l.resources) > mostFilters {
+		l.resources = nil
+	}
+	return l
+}
+
+func (l *lister) listAll(ctx context.Context) error {
+	call, cancel := context.WithTimeout(ctx, l.config.Timeout)
+	defer cancel()
+	domains, err := l.client.Domains(call)
+	if err != nil {
+		return err
+	}
+	l.whole = true
+	l.list(ctx, scope{domains: domains})
+	return ctx.Err()
+}
+
+func (l *lister) list(ctx context.Context, what scope) {
+	projects := slices.Clone(what.projects)
+	for _, domain := range what.domains { // Limes renders one project list at a time.
+		projects = append(projects, l.listDomain(ctx, domain)...)
+	}
+	var running errgroup.Group
+	running.SetLimit(l.config.Concurrency)
+	for _, project := range projects {
+		running.Go(func() error {
+			l.listProject(ctx, project)
+			return nil
+		})
+	}
+	_ = running.Wait()
+}
+
+// listDomain returns the projects whose commitments must be asked for.
+func (l *lister) listDomain(ctx context.Context, domain limes.Domain) (ask []limes.ProjectMetadata) {
+	var projects []limes.Project
+	listed, failed := l.try(ctx, domainTarget(domain.ID), func(ctx context.Context) (err error) {
+		projects, err = l.client.Projects(ctx, domain.ID, l.resources...)
+		return err
+	})
+	if l.whole = l.whole && listed; failed {
+		l.failed.domains = append(l.failed.domains, domain)
+	}
+	for _, p := range projects {
+		project := limes.ProjectMetadata{UUID: p.ID, Name: p.Name, Domain: limes.DomainMetadata{UUID: domain.ID, Name: domain.Name}}
+		l.known[p.ID], l.knowsService = true, l.knowsService || p.NoCommitments
+		if !p.NoCommitments || l.held[p.ID] { // A summary is not enough to remove anything.
+			ask = append(ask, project)
+		}
+	}
+	return ask
+}
+
+func (l *lister) listProject(ctx context.Context, project limes.ProjectMetadata) {
+	var commitments []limes.Commitment
+	listed, failed := l.try(ctx, project.UUID, func(ctx context.Context) (err error) {
+		commitments, err = l.client.Commitments(ctx, project.Domain.UUID, project.UUID)
+		return err
+	})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if listed {
+		l.listings[project.UUID], l.knowsService = listing{project, commitments}, l.knowsService || len(commitments) > 0
+	} else if failed {
+		l.failed.projects = append(l.failed.projects, project)
+	}
+}
+
+// try makes one call, unless its target is backing off. A target that Limes has
+// forgotten since it named it has neither been listed nor failed.
+func (l *lister) try(ctx context.Context, target string, call func(context.Context) error) (listed, failed bool) {
+	if !l.due(target) {
+		return false, true
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.config.Timeout)
+	defer cancel()
+	err := call(ctx)
+	if listed = err == nil; errors.Is(err, limes.ErrNotFound) {
+		err = nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.outcomes[target] = err
+	return listed, err != nil
+}
+
+// covers reports whether this run has seen all that Limes has for a project.
+func (l *lister) covers(project string) bool {
+	_, listed := l.listings[project]
+	return listed || l.whole && !l.known[project]
+}
+
+// record notes the outcomes, and returns what is to be retried.
+func (l *lister) record(targets *jobs.Targets, before scope) scope {
+	if len(l.outcomes) == 0 && !l.whole && l.failed.empty() {
+		return before // The run got nowhere.
+	}
+	current := map[string]bool{}
+	for target, err := range l.outcomes {
+		targets.Record(target, l.began, err)
+		current[target] = true
+	}
+	for _, domain := range l.failed.domains {
+		current[domainTarget(domain.ID)] = true
+	}
+	for _, project := range l.failed.projects {
+		current[project.UUID] = true
+	}
+	// A failing target that is not retried would pass for a reason to skip the whole run.
+	dropped := map[string]bool{}
+	for _, project := range before.projects {
+		dropped[project.UUID] = true
+	}
+	for _, domain := range before.domains {
+		dropped[domainTarget(domain.ID)] = true
+	}
+	targets.Retain(func(target string) bool { return current[target] || !l.whole && !dropped[target] })
+	return l.failed
+}
