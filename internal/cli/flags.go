@@ -3,9 +3,13 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/slotkeeper/slotkeeper/internal/commitfile"
 )
 
 // choice is a flag with a fixed set of values.
@@ -55,4 +59,54 @@ func (s *scope) addFlags(cmd *cobra.Command, names ...string) {
 
 func dryRunFlag(cmd *cobra.Command, value *bool) {
 	cmd.Flags().BoolVar(value, "dry-run", false, "give the same answer, and change nothing")
+}
+
+// moment is a flag for a time.
+type moment struct {
+	time.Time
+	// now, if set, lets the flag be an age such as 2h.
+	now func() time.Time
+}
+
+func (m *moment) Type() string { return "time" }
+
+func (m *moment) String() string {
+	if m.IsZero() {
+		return ""
+	}
+	return stamp(m.Time)
+}
+
+func (m *moment) Set(text string) (err error) {
+	if age, ok := parseAge(text); ok && m.now != nil {
+		m.Time = m.now().Add(-age)
+		return nil
+	}
+	if m.Time, err = commitfile.ParseTime(text); err != nil && m.now != nil {
+		return fmt.Errorf("%w, or an age such as 90m or 7d", err)
+	}
+	return err
+}
+
+func parseAge(text string) (time.Duration, bool) {
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		days, err := strconv.ParseUint(number, 10, 16)
+		return time.Duration(days) * 24 * time.Hour, err == nil
+	}
+	age, err := time.ParseDuration(text)
+	return age, err == nil && age >= 0
+}
+
+// search is the flags that narrow a history.
+type search struct {
+	scope
+	since, until moment
+}
+
+func (s *search) addTo(a *app, cmd *cobra.Command) *cobra.Command {
+	s.since.now, s.until.now = a.now, a.now
+	s.addFlags(cmd, "project")
+	cmd.Flags().Var(&s.since, "since", "nothing before this date, UTC time or age, such as 2h or 7d")
+	cmd.Flags().Var(&s.until, "until", "nothing after this date, UTC time or age")
+	return cmd
 }

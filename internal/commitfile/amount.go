@@ -1,0 +1,65 @@
+package commitfile
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/slotkeeper/slotkeeper/internal/size"
+	"github.com/slotkeeper/slotkeeper/openapi"
+)
+
+// The API's limits.
+const (
+	maxCount = 1_000_000
+	maxCores = 1 << 40
+)
+
+var (
+	sizeUnit = regexp.MustCompile(`^[kmgtp]i?b?$`)
+	// Three digits after a comma or a point may be thousands. One or two cannot.
+	decimalComma = regexp.MustCompile(`^([0-9]+),([0-9]{1,2}(?:[^0-9.,]|$))`)
+	whole        = regexp.MustCompile(`^([0-9]+)(?:[.,]00?)?$`)
+	grouped      = regexp.MustCompile(`^[0-9]{1,3}([.,][0-9]{3})+$`)
+)
+
+func isCores(unit string) bool {
+	return slices.Contains([]string{"core", "cpu", "vcpu"}, strings.TrimSuffix(strings.ToLower(unit), "s"))
+}
+
+// ParseAmount reads RAM, such as "256GiB" or "1,5 TiB", in MiB; or cores, such as "64 cores".
+func ParseAmount(text string) (openapi.Resource, int64, error) {
+	text = trim(text)
+	if number := strings.TrimRightFunc(text, unicode.IsLetter); isCores(text[len(number):]) {
+		cores, err := parseWhole(trim(number), maxCores)
+		return openapi.ResourceCores, cores, err
+	}
+	mib, err := size.ParseMiB(decimalComma.ReplaceAllString(text, "$1.$2"))
+	if err == nil && mib == 0 {
+		err = fmt.Errorf("%.40q commits to nothing; give more than zero", text)
+	}
+	return openapi.ResourceRAM, mib, err
+}
+
+// FormatAmount writes an amount exactly, as ParseAmount reads it.
+func FormatAmount(resource openapi.Resource, amount int64) string {
+	if resource == openapi.ResourceCores {
+		return fmt.Sprintf("%d cores", amount)
+	}
+	return size.FormatMiB(amount)
+}
+
+func parseWhole(text string, most int64) (int64, error) {
+	if grouped.MatchString(text) {
+		return 0, fmt.Errorf("%.40q is ambiguous; write a whole number without separators, such as %.40s", text, strings.NewReplacer(".", "", ",", "").Replace(text))
+	}
+	if digits := whole.FindStringSubmatch(text); digits != nil {
+		if n, err := strconv.ParseInt(digits[1], 10, 64); err == nil && n >= 1 && n <= most {
+			return n, nil
+		}
+	}
+	return 0, fmt.Errorf("%.40q is not a whole number from 1 to %d", text, most)
+}
