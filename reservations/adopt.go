@@ -95,7 +95,7 @@ func (tx *Tx) adoptHold(hold *Hold) {
 	for _, other := range in.holds {
 		adopted.Attempt = max(adopted.Attempt, other.Attempt+1)
 	}
-	if in.allocationOn(hold.Host) != nil && !slices.Contains(hold.Sources, hold.Host) {
+	if in.hasClaim(hold) {
 		adopted.State = Claimed
 	}
 	if h := tx.hosts[hold.Host]; h != nil && h.zone != nil && adopted.State == Held {

@@ -14,6 +14,8 @@ type fit struct {
 	missing []pieces
 	// largest is the largest piece that one slot can take.
 	largest int64
+	// gathered is the most loose room on one host, from which a missing piece is nearest.
+	gathered int64
 	// shares has the slots that can be booted into, in host order.
 	shares []share
 	// stranded has the slots on hosts that are down or disabled, and foreign those
@@ -46,7 +48,26 @@ func (f *fit) share(h *host) *share {
 
 // noWorseThan reports whether the pool can boot all that it could before.
 func (f *fit) noWorseThan(before *fit) bool {
-	return f.short() <= before.short() && f.deficit() <= before.deficit() && f.largest >= min(before.largest, f.want)
+	return f.short() <= before.short() && f.progress(before) >= 0 && f.largest >= min(before.largest, f.want)
+}
+
+// betterThan reports a strict gain. Slots move for no less, or they could move back and forth for ever.
+func (f *fit) betterThan(before *fit) bool { return f.progress(before) > 0 && f.noWorseThan(before) }
+
+func (f *fit) progress(before *fit) int {
+	return cmp.Or(cmp.Compare(before.deficit(), f.deficit()), cmp.Compare(f.gathered, before.gathered))
+}
+
+// nextGathering is the size that the loose room on one host has to reach to be a gain, or zero.
+func (f *fit) nextGathering(steps ladder) int64 {
+	if len(f.missing) == 0 || len(steps) == 0 {
+		return 0
+	}
+	size := (f.gathered/steps[0].size + 1) * steps[0].size
+	if size >= f.missing[0].size || size > f.deficit()-f.short() {
+		return 0
+	}
+	return size
 }
 
 // cutLadder returns the sizes that a pool's slots are cut into.
@@ -121,6 +142,11 @@ func (l *Ledger) measure(p *pool, r Resource, hosts []*host) (f fit) {
 	for _, want := range cut {
 		if want.count -= f.assign(g, r, want); want.count > 0 {
 			f.missing = append(f.missing, want)
+		}
+	}
+	for _, s := range f.shares {
+		if len(f.missing) > 0 {
+			f.gathered = max(f.gathered, s.sound-s.assigned)
 		}
 	}
 	return f

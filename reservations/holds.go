@@ -87,8 +87,8 @@ func (l *Ledger) Overdue(reads map[string]Mark, now time.Time) []*Hold {
 		if !wasRead || l.changedSince(in.holdChanged, read) || hold.Ended == "" && read.At.Before(hold.Due) {
 			return false
 		}
-		return hold.State == Held || in.allocationOn(hold.Host) == nil ||
-			hold.Ended == "ERROR" || now.Sub(hold.Created) > stuckAfter
+		over := hold.Ended == "ERROR" || in.server != nil && in.server.settled() || now.Sub(hold.Created) > stuckAfter
+		return hold.State == Held || !in.hasClaim(hold) || over
 	})
 }
 

@@ -42,6 +42,13 @@ func (in *instance) allocationOn(host string) *Allocation {
 	return nil
 }
 
+// hasClaim reports whether the server has the allocation that a hold was taken for. In a
+// resize on one host, the allocation of the old size is not that, before or after a revert.
+func (in *instance) hasClaim(hold *Hold) bool {
+	a := in.allocationOn(hold.Host)
+	return a != nil && (!slices.Contains(hold.Sources, hold.Host) || a.Size.Charge() == hold.Size.Charge())
+}
+
 func (in *instance) holdOn(host string) *Hold {
 	for _, h := range slices.Backward(in.holds) {
 		if h.Host == host {

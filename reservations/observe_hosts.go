@@ -1,6 +1,7 @@
 package reservations
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -80,6 +81,9 @@ func (tx *Tx) reconcile(h *host, read map[string]Resources) {
 	slices.Sort(arrived)
 	slices.Sort(left)
 
+	// Consumers that we know come first, so that their holds are not taken for a stranger's.
+	slices.SortStableFunc(arrived, func(a, b string) int { return cmp.Compare(len(tx.HoldsOf(b)), len(tx.HoldsOf(a))) })
+
 	var gone []*Allocation
 	for _, consumer := range left {
 		gone = append(gone, h.allocations[consumer])
@@ -97,6 +101,7 @@ func (tx *Tx) reconcile(h *host, read map[string]Resources) {
 		} else {
 			tx.arrive(h, a)
 		}
+		tx.claim(a)
 	}
 	if h.holds > 0 {
 		for _, consumer := range slices.Sorted(maps.Keys(read)) {
@@ -136,6 +141,11 @@ func (tx *Tx) predecessor(a *Allocation, gone []*Allocation) int {
 func (tx *Tx) arrive(h *host, a *Allocation) {
 	in := tx.touchInstance(a.Consumer)
 	hold := in.holdOn(h.id)
+	if in.empty() && a.Project == "" {
+		if hold = tx.movedOn(h, a.Size); hold != nil {
+			a.Moving = hold.Instance
+		}
+	}
 	switch {
 	case hold != nil:
 		a.Project, a.Group = hold.Project, hold.Group
@@ -151,15 +161,30 @@ func (tx *Tx) arrive(h *host, a *Allocation) {
 	tx.put(a)
 }
 
+// movedOn finds a firm hold whose server has landed and begun a move before we saw its claim.
+// All that Placement then shows of it is an allocation of a migration that we do not know.
+func (tx *Tx) movedOn(h *host, size Resources) *Hold {
+	if h.holds == 0 {
+		return nil
+	}
+	holds := tx.holdsWhere(func(in *instance, hold *Hold) bool {
+		return hold.Host == h.id && hold.State == Held && hold.Size == size && !slices.Contains(hold.Sources, h.id) &&
+			(tx.home(in) == h || hold != in.holds[len(in.holds)-1] && in.holds[len(in.holds)-1].Move)
+	})
+	if len(holds) == 0 {
+		return nil
+	}
+	return holds[0]
+}
+
 // claim lets an allocation replace the firm hold that was taken for it.
 func (tx *Tx) claim(a *Allocation) {
-	if a.Moving != "" {
-		return
-	}
-	for _, hold := range tx.HoldsOf(a.Consumer) {
-		// In a resize on one host, the old allocation is not the new claim.
-		old := slices.Contains(hold.Sources, a.Host) && a.Size.Charge() != hold.Size.Charge()
-		if hold.Host == a.Host && hold.State == Held && !old {
+	for _, hold := range tx.HoldsOf(a.Instance()) {
+		mine := tx.instances[hold.Instance].hasClaim(hold)
+		if a.Moving != "" {
+			mine = a.Size == hold.Size && !slices.Contains(hold.Sources, a.Host)
+		}
+		if hold.Host == a.Host && hold.State == Held && mine {
 			claimed := *hold
 			claimed.State = Claimed
 			tx.put(&claimed)

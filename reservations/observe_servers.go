@@ -122,6 +122,7 @@ func (tx *Tx) ObserveMigrations(migrations []Migration) {
 			next.Project, next.Group = s.Project, s.Group
 		}
 		tx.put(&next)
+		tx.claim(&next)
 		tx.free(old.Host, old.Project, old.Group, old.Size)
 	}
 	tx.settle()

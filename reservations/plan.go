@@ -39,6 +39,7 @@ func (tx *Tx) mend(p *pool, among []*host, mayTrade bool) {
 		tx.trim(p, r)
 		tx.recut(p, r, among, mayTrade, false)
 		tx.fill(p, r, among)
+		tx.gather(p, r, among, mayTrade)
 	}
 }
 
@@ -56,12 +57,34 @@ func (tx *Tx) recut(p *pool, r Resource, among []*host, mayTrade, pack bool) {
 		pl.place(want)
 	}
 	tx.trim(p, r)
-	// Only a strict gain counts, or slots could move back and forth for ever.
-	if after := tx.fit(p, r); after.deficit() >= before.deficit() || !after.noWorseThan(before) {
+	if after := tx.fit(p, r); after.deficit() >= before.deficit() || !after.betterThan(before) {
 		tx.rollback(start)
 	}
-	for mayTrade && tx.tradeForPiece(p, r, among) {
+	trade := func(want pieces) bool { return tx.tradeForPiece(p, r, want.size, among) }
+	for mayTrade && slices.ContainsFunc(tx.fit(p, r).missing, trade) {
 		tx.recut(p, r, among, false, pack)
+	}
+}
+
+// gather draws loose room together on one host, short of a whole piece. On a full cloud room
+// is freed a little at a time, and a pool that waited for a whole piece would wait for ever.
+func (tx *Tx) gather(p *pool, r Resource, among []*host, mayTrade bool) {
+	for {
+		before := tx.fit(p, r)
+		size := before.nextGathering(tx.cutLadder(p.key, r))
+		if size == 0 {
+			return
+		}
+		start := tx.savepoint()
+		if tx.newPlacer(p, r, among).place(pieces{size, 1}) == 0 {
+			if tx.trim(p, r); tx.fit(p, r).betterThan(before) {
+				continue
+			}
+			tx.rollback(start)
+		}
+		if !mayTrade || !tx.tradeForPiece(p, r, size, among) {
+			return
+		}
 	}
 }
 

@@ -94,7 +94,7 @@ func (l *Ledger) repeatOf(req *Request) *Hold {
 		return nil
 	}
 	for _, h := range slices.Backward(in.holds) {
-		lives := h.Ended == "" && (h.State == Held || in.allocationOn(h.Host) != nil)
+		lives := h.Ended == "" && (h.State == Held || in.hasClaim(h))
 		if lives && h.Project == req.Project && h.Flavor == req.Flavor.Name && h.Move == req.Move &&
 			slices.Equal(h.IgnoreHosts, req.IgnoreHosts) {
 			return h

@@ -121,6 +121,8 @@ func (tx *Tx) couldUse(p *pool, hosts []*host) bool {
 		least := f.missing[len(f.missing)-1].size
 		if f.short() > 0 {
 			least = g.ladders[r][0].size
+		} else if size := f.nextGathering(g.ladders[r]); size > 0 {
+			least = min(least, size)
 		}
 		for _, h := range hosts {
 			if h.zone != nil && h.zone.name == p.key.Zone && h.worth(g, r, h.free().Add(p.slot(h).Size)) >= least {

@@ -94,30 +94,22 @@ func (tx *Tx) movable(p *pool, h *host, below int64) int64 {
 	return small
 }
 
-// tradeForPiece gets a pool one of its missing pieces, the largest it can.
-func (tx *Tx) tradeForPiece(p *pool, r Resource, among []*host) bool {
-	before := tx.fit(p, r)
-	for _, want := range before.missing {
-		if tx.trades >= triesPerDecision {
-			return false
-		}
-		pl := tx.newPlacer(p, r, among)
-		var offers []offer
-		for _, h := range pl.hosts {
-			if own := p.slot(h).Size; h.slotted != own && h.ladder(pl.group, r).top() >= want.size {
-				offers = append(offers, offer{h, pl.grown(h, pl.assigned[h]+want.size).Size.Sub(own)})
-			}
-		}
-		traded := tx.trade(p, offers, func(h *host) bool {
-			slot := pl.grown(h, pl.assigned[h]+want.size)
-			tx.put(&slot)
-			tx.trim(p, r)
-			after := tx.fit(p, r)
-			return after.deficit() < before.deficit() && after.noWorseThan(before)
-		})
-		if traded {
-			return true
+// tradeForPiece gets a pool a piece of a size on one host, if that is a gain for it.
+func (tx *Tx) tradeForPiece(p *pool, r Resource, size int64, among []*host) bool {
+	if tx.trades >= triesPerDecision {
+		return false
+	}
+	before, pl := tx.fit(p, r), tx.newPlacer(p, r, among)
+	var offers []offer
+	for _, h := range pl.hosts {
+		if own := p.slot(h).Size; h.slotted != own && h.ladder(pl.group, r).top() >= size {
+			offers = append(offers, offer{h, pl.grown(h, pl.assigned[h]+size).Size.Sub(own)})
 		}
 	}
-	return false
+	return tx.trade(p, offers, func(h *host) bool {
+		slot := pl.grown(h, pl.assigned[h]+size)
+		tx.put(&slot)
+		tx.trim(p, r)
+		return tx.fit(p, r).betterThan(before)
+	})
 }
