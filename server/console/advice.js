@@ -1,0 +1,56 @@
+// What an operator can do about a pool at risk, a refusal or the service's state.
+import { amount, count, sentence } from "./format.js";
+import { code, link, notice, poolOf } from "./parts.js";
+
+export function poolAdvice(pool) {
+  const { zone, reason = "" } = pool;
+  const roomiest = link("hosts with most room", "hosts", { zone, sort: "free" });
+  if (reason.includes("has no flavor")) return ["Restore the group's flavors in Nova, or end the commitment."];
+  if (reason.includes("down or disabled")) {
+    return ["Bring back the ", link("hosts that are out", "hosts", { zone, state: "unusable" }), ", or make room on another."];
+  }
+  if (reason.includes("cordoned")) {
+    return ["Make room elsewhere before you take down the ", link("cordoned hosts", "hosts", { zone, state: "cordoned" }), "."];
+  }
+  if (pool.short.ram_mib > 0 || pool.short.cores > 0) {
+    return [`Free ${amount(pool.short)} on the `, roomiest, ", or bring back ", link("any that are out", "hosts", { zone, state: "unusable" }), "."];
+  }
+  return ["Migrate small servers off the ", roomiest, " until a whole piece fits."];
+}
+
+export const refusals = {
+  no_commitment: {
+    label: "No commitment",
+    advice: (d) => ["No commitment was broken. The project needs one, or the zone needs more ", link("free room", "hosts", { zone: d.zone, sort: "free" }), "."],
+  },
+  commitment_used_up: {
+    label: "Commitment used up",
+    advice: (d) => ["No commitment was broken. The project can delete a server or raise ", link("its commitment", "pools", poolOf(d)), "."],
+  },
+  no_slot_fits: {
+    label: "No slot fits",
+    broken: true,
+    advice: (d) => ["The project has commitment left. See what ", link("its pool", "pools", poolOf(d)), " lacks; a smaller flavor may boot meanwhile."],
+  },
+  slot_not_offered: {
+    label: "Slot's host not offered",
+    broken: true,
+    advice: (d) => ["Nova ruled out the hosts with ", link("the pool's slots", "pools", poolOf(d)),
+      ". Look for the filter in nova-scheduler's log (server group, image, aggregate), and check ", code("max_placement_results"), "."],
+  },
+};
+
+// serviceNotices are the states that change what every page means.
+export function serviceNotices(status) {
+  const { store, shadow } = status;
+  const jobs = link("jobs", "jobs");
+  return [
+    !store.up && notice("bad", "Redis is down.", "This is the last known state. Nova is answered from it, and commitments cannot change until Redis is back. ",
+      store.error && code(store.error)),
+    !status.ready && notice("warn", "Not ready.", `The service is still ${status.stage}. If that lasts, see the `, jobs, "."),
+    status.failing_jobs.length > 0 && notice("warn", `${count(status.failing_jobs.length, "job")} failing.`, "What is shown may be out of date. ",
+      status.failing_jobs.slice(0, 3).map((job) => [link(job.name, "job", { name: job.name }), job.error ? `: ${job.error}. ` : ". "])),
+    (shadow.everywhere || shadow.zones.length > 0) && notice("warn", "Shadow mode.",
+      sentence(`nothing is enforced in ${shadow.everywhere ? "any zone" : shadow.zones.join(", ")}`)),
+  ];
+}

@@ -1,0 +1,37 @@
+// Stacked bars. Each carries its numbers as text too.
+import { h } from "./dom.js";
+import { classes, number, ram } from "./format.js";
+
+const roomParts = [["running", "Running"], ["slots", "Slots"], ["held", "Holds"], ["free", "Free"]];
+const poolParts = [["used", "Used"], ["reserved", "Reserved"], ["short", "Short"]];
+
+function bar(parts, valueOf, format) {
+  const total = parts.reduce((sum, [part]) => sum + Math.max(valueOf(part), 0), 0);
+  const label = parts.map(([part, name]) => `${name} ${format(valueOf(part))}`).join(", ");
+  return h("div", { class: "bar", role: "img", "aria-label": label, title: label },
+    parts.filter(([part]) => valueOf(part) > 0).map(([part]) =>
+      h("span", { class: part, "data-key": part, style: `width: ${(100 * valueOf(part) / total).toFixed(2)}%` })));
+}
+
+const legend = (parts) => h("ul", { class: "legend" }, parts.map(([part, name]) => h("li", null, h("i", { class: part }), name)));
+export const roomLegend = () => legend(roomParts);
+export const poolLegend = () => legend(poolParts);
+
+// roomColumns shows how a host's or a zone's capacity in one class is taken.
+export function roomColumns(className, of = (item) => item) {
+  const { label, format } = classes[className] ?? { label: "Capacity" };
+  const show = (item) => format ?? classes[item].format;
+  const value = (item, part) => of(item)[part][className ?? item];
+  return [
+    [label, (item) => bar(roomParts, (part) => value(item, part), show(item)), "wide"],
+    ...roomParts.map(([part, name]) => [name, (item) => {
+      const n = value(item, part);
+      return h("span", { class: n < 0 ? "over" : n === 0 && "faint" }, show(item)(n));
+    }, "number"]),
+  ];
+}
+
+export function poolBar(pool) {
+  const [resource, format] = pool.committed.ram_mib > 0 ? ["ram_mib", ram] : ["cores", number];
+  return bar(poolParts, (part) => pool[part][resource], format);
+}

@@ -1,0 +1,95 @@
+import { get } from "../api.js";
+import { roomColumns, roomLegend } from "../bars.js";
+import { classes, count, number, size } from "../format.js";
+import {
+  ago, badge, code, facts, filters, hostLink, input, instanceLink, link, note, PAGE, pager, poolKey, poolLink, projectOf, section, select, table, zoneSelect,
+} from "../parts.js";
+import { rankedPage, sorts } from "./ranking.js";
+
+const states = new Map([["usable", { usable: true }], ["unusable", { usable: false }], ["cordoned", { cordoned: true }]]);
+
+function hostBadges(host) {
+  return [
+    !host.up && badge("bad", "Down"), !host.enabled && badge("warn", "Disabled"),
+    host.up && host.enabled && !host.usable && badge("warn", "Unusable"),
+    host.cordon && badge("warn", "Cordoned"), Object.values(host.free).some((n) => n < 0) && badge("bad", "Overfull"),
+  ].filter(Boolean);
+}
+
+export function zoneTable(zones, className) {
+  return table(zones, (zone) => zone.name, [
+    ["Zone", (z) => [link(z.name || "No zone", "hosts", { zone: z.name }), z.shadow && badge("warn", "Shadow")], "name"],
+    ["Hosts", (z) => [
+      number(z.hosts),
+      z.hosts > z.usable_hosts && badge("bad", `${number(z.hosts - z.usable_hosts)} out`),
+      z.cordoned_hosts > 0 && badge("warn", `${number(z.cordoned_hosts)} cordoned`),
+    ], "tight"],
+    ...roomColumns(className),
+  ], "No host is known yet.");
+}
+
+export const hosts = {
+  title: "Hosts",
+  tab: "hosts",
+  liveStatus: true,
+  controls: ({ status }) => filters(
+    input("Name or ID", "search", { "data-instant": true }),
+    zoneSelect(status),
+    select("State", "state", [["", "Any"], ["usable", "Usable"], ["unusable", "Down or disabled"], ["cordoned", "Cordoned"]]),
+    select("Resource", "class", Object.entries(classes).map(([name, { label }], i) => [i === 0 ? "" : name, label])),
+    select("Sort by", "sort", [["", "Name"], ...[...sorts].map(([name, { label }]) => [name, label])])),
+  async load(query, { status }) {
+    const className = Object.hasOwn(classes, query.class) ? query.class : "memory_mb";
+    const filter = { zone: query.zone, search: query.search, ...states.get(query.state) };
+    const page = sorts.has(query.sort)
+      ? await rankedPage(filter, query.sort, className, query.cursor)
+      : await get("hosts", { ...filter, limit: PAGE, cursor: query.cursor });
+    return { body: [
+      section("Zones", roomLegend(), zoneTable(status.zones.filter((z) => !query.zone || z.name === query.zone), className)),
+      section("Hosts", note(count(page.total, "host"), page.keptFor && `, read every ${page.keptFor} in this order`),
+        table(page.items, (h) => h.id, [
+          ["Host", (h) => [hostLink(h.name || h.node || h.id, h.id), hostBadges(h)], "name"],
+          ["Zone", (h) => h.zone, "tight"],
+          ...roomColumns(className),
+        ], "No host matches."), pager(page)),
+    ] };
+  },
+};
+
+export function holdTable(holds) {
+  return table(holds, (hold) => `${hold.instance} ${hold.attempt}`, [
+    ["Instance", (hold) => instanceLink(hold.instance)],
+    ["Project", projectOf],
+    ["Flavor", (hold) => hold.flavor],
+    ["Firm on", (hold) => hold.host && hostLink(hold.host)],
+    ["Alternates", (hold) => hold.alternates.join(", ")],
+    ["State", (hold) => hold.state],
+    ["Due", (hold) => ago(hold.due), "number"],
+  ], "No build or move is under way.");
+}
+
+export const host = {
+  title: "Host",
+  tab: "hosts",
+  async load({ id = "" }) {
+    const { host, traits, allocations, slots, holds } = await get(`hosts/${encodeURIComponent(id)}`);
+    const badges = hostBadges(host);
+    return { title: `Host ${host.name}`, body: [
+      facts([
+        ["State", badges.length > 0 ? badges : badge("good", "Usable")], host.cordon && ["Cordoned for", host.cordon],
+        ["Zone", link(host.zone, "hosts", { zone: host.zone })], ["Node", host.node], ["Provider", code(host.id)],
+      ]),
+      section("Capacity", roomLegend(), table(Object.keys(classes).filter((name) => host.capacity[name] > 0), String,
+        [["Resource", (name) => classes[name].label, "name"], ...roomColumns(undefined, () => host)], "Placement shows no inventory.")),
+      section("Slots", null, table(slots, poolKey, [
+        ["Project", poolLink], ["Group", (slot) => slot.group], ["Size", (slot) => size(slot.size)],
+      ], "No room is kept here.")),
+      section("Holds", null, holdTable(holds)),
+      section("Servers", note(number(allocations.length)), table(allocations, (a) => a.consumer, [
+        ["Instance", (a) => [instanceLink(a.instance), a.consumer !== a.instance && badge("plain", "Migration")]],
+        ["Name", (a) => a.name], ["Project", (a) => a.project], ["Flavor", (a) => a.flavor], ["Size", (a) => size(a.size)],
+      ], "Nothing runs here.")),
+      traits.length > 0 && note(`Traits: ${traits.join(", ")}`),
+    ] };
+  },
+};

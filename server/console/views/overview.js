@@ -1,0 +1,55 @@
+import { poolAdvice } from "../advice.js";
+import { get, optional } from "../api.js";
+import { roomLegend } from "../bars.js";
+import { h } from "../dom.js";
+import { amount, count, duration, number, secondsSince } from "../format.js";
+import { ago, facts, link, loaded, note, poolKey, poolLink, section, table } from "../parts.js";
+import { decisionTable } from "./decisions.js";
+import { zoneTable } from "./hosts.js";
+
+function verdict(status) {
+  const atRisk = status.pools_at_risk_count;
+  if (atRisk > 0) return ["bad", `${number(atRisk)} of ${count(status.pools, "pool")} at risk`];
+  if (!status.ready) return ["warn", "Starting"];
+  if (!status.store.up || status.failing_jobs.length > 0) return ["warn", "No pool was at risk when last known"];
+  return ["good", status.pools > 0 ? "Every pool is whole" : "No commitments yet"];
+}
+
+function summary(status) {
+  const [tone, text] = verdict(status);
+  return h("div", { class: "summary" }, h("p", { class: `verdict ${tone}` }, text), facts([
+    ["Commitments", number(status.commitments)],
+    ["Holds", number(status.holds)],
+    ["Last call from Nova", ago(status.last_nova_call)],
+    ["Redis", status.store.up ? "Up" : "Down"],
+    ["Leader", status.leader || "None"],
+    ["Version", status.version],
+  ]));
+}
+
+function risks({ pools_at_risk: pools, pools_at_risk_count: total }) {
+  return section("Pools at risk", total > pools.length && link(`All ${number(total)}`, "pools", { at_risk: "true" }),
+    table(pools, poolKey, [
+      ["Project", (p) => [poolLink(p), note(`${p.group} in ${p.zone}`)], "name"],
+      ["Committed", (p) => amount(p.committed), "number"],
+      ["For", (p) => p.short_since && duration(Math.max(secondsSince(p.short_since), 0)), "number"],
+      ["Reason", (p) => [p.reason, note(p.largest_flavor ? `Can still boot ${p.largest_flavor}` : "No slot takes any flavor")], "prose"],
+      ["Next step", poolAdvice, "prose"],
+    ]));
+}
+
+export const overview = {
+  title: "Overview",
+  tab: "overview",
+  liveStatus: true,
+  async load(_, { status }) {
+    const refused = await optional(get("decisions", { outcome: "refused", limit: 5 }));
+    return { body: [
+      summary(status),
+      status.pools_at_risk_count > 0 && risks(status),
+      section("Zones", roomLegend(), zoneTable(status.zones, "memory_mb")),
+      section("Latest refusals", link("All refusals", "decisions", { outcome: "refused" }),
+        loaded(refused, (page) => decisionTable(page.items, "No boot was refused in the last 7 days."))),
+    ] };
+  },
+};

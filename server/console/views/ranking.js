@@ -1,0 +1,46 @@
+// The API lists hosts by name, so any other order needs them all. To keep the traffic level,
+// the more there are, the longer they are kept: 5,000 are read once a minute.
+import { get } from "../api.js";
+import { duration } from "../format.js";
+import { PAGE } from "../parts.js";
+
+const KEEP_MS_PER_HOST = 12;
+const WORTH_SAYING_MS = 5000;
+
+export const sorts = new Map([
+  ["free", { label: "Most free", rank: (host, c) => -host.free[c] }],
+  ["full", { label: "Least free", rank: (host, c) => host.free[c] }],
+  ["slots", { label: "Most in slots", rank: (host, c) => -host.slots[c] }],
+  ["held", { label: "Most in holds", rank: (host, c) => -host.held[c] }],
+]);
+
+let kept = {};
+
+async function allHosts(filter) {
+  const key = JSON.stringify(filter);
+  if (kept.key === key && Date.now() < kept.until) return kept.hosts;
+  const hosts = [];
+  let cursor;
+  do {
+    const page = await get("hosts", { ...filter, limit: 1000, cursor });
+    hosts.push(...page.items);
+    cursor = page.next_cursor;
+  } while (cursor);
+  kept = { key, hosts, until: Date.now() + hosts.length * KEEP_MS_PER_HOST };
+  return hosts;
+}
+
+// rankedPage is a page like the API's, whose cursor is an offset.
+export async function rankedPage(filter, sort, className, cursor) {
+  const { rank } = sorts.get(sort);
+  // Room on a host that Nova avoids is of no use, so those come last.
+  const hosts = (await allHosts(filter)).toSorted((a, b) => b.usable - a.usable || rank(a, className) - rank(b, className));
+  const start = Math.max(Number.parseInt(cursor, 10) || 0, 0);
+  const keepMs = hosts.length * KEEP_MS_PER_HOST;
+  return {
+    items: hosts.slice(start, start + PAGE),
+    total: hosts.length,
+    next_cursor: start + PAGE < hosts.length ? String(start + PAGE) : undefined,
+    keptFor: keepMs > WORTH_SAYING_MS ? duration(keepMs / 1000) : undefined,
+  };
+}
