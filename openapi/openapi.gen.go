@@ -492,7 +492,7 @@ type Hold struct {
 
 // HoldFate is what became of a hold.
 type HoldFate struct {
-	// Fate One of claimed, confirmed, released and collected.
+	// Fate One of confirmed, released and collected.
 	Fate     string    `json:"fate"`
 	Host     string    `json:"host,omitempty,omitzero"`
 	Instance string    `json:"instance"`
@@ -583,7 +583,9 @@ type Job struct {
 	LastSuccess time.Time `json:"last_success,omitempty,omitzero"`
 	Name        string    `json:"name"`
 	NextRun     time.Time `json:"next_run,omitempty,omitzero"`
-	Targets     int       `json:"targets"`
+
+	// Targets The job as a whole counts as one.
+	Targets int `json:"targets"`
 }
 
 // JobList has every job.
@@ -610,7 +612,7 @@ type JobTarget struct {
 	LastSuccess time.Time `json:"last_success,omitempty,omitzero"`
 	NextRun     time.Time `json:"next_run,omitempty,omitzero"`
 
-	// Target Empty if the job has only one.
+	// Target Empty for the job as a whole.
 	Target string `json:"target"`
 }
 
@@ -629,20 +631,37 @@ type LedgerAudit struct {
 
 // LimesSync is the state of the sync with Limes.
 type LimesSync struct {
-	Added          int    `json:"added,omitempty,omitzero"`
+	// Added By the last run.
+	Added int `json:"added,omitempty,omitzero"`
+
+	// Changed By the last run.
 	Changed        int    `json:"changed,omitempty,omitzero"`
 	Enabled        bool   `json:"enabled"`
 	Error          string `json:"error,omitempty,omitzero"`
 	FailedProjects int    `json:"failed_projects,omitempty,omitzero"`
 
 	// HeldBack IDs of commitments whose removal waits for an operator.
-	HeldBack    []string  `json:"held_back"`
+	HeldBack []string `json:"held_back"`
+
+	// InCatalog Keystone's catalog has Limes.
+	InCatalog   bool      `json:"in_catalog,omitempty,omitzero"`
 	LastRun     time.Time `json:"last_run,omitempty,omitzero"`
 	LastSuccess time.Time `json:"last_success,omitempty,omitzero"`
 
+	// Listed Commitments on our resources.
+	Listed int `json:"listed,omitempty,omitzero"`
+
+	// Missing IDs of commitments that Limes no longer lists.
+	Missing []string `json:"missing,omitempty,omitzero"`
+
 	// Projects Those that the last run listed.
 	Projects int `json:"projects,omitempty,omitzero"`
-	Removed  int `json:"removed,omitempty,omitzero"`
+
+	// Removed By the last run.
+	Removed int `json:"removed,omitempty,omitzero"`
+
+	// Skipped Commitments that cannot be read or are not handled.
+	Skipped int `json:"skipped,omitempty,omitzero"`
 }
 
 // Login has either a token, or user, password and project.
@@ -869,7 +888,7 @@ type Status struct {
 	PoolsAtRiskCount int    `json:"pools_at_risk_count"`
 	Ready            bool   `json:"ready"`
 
-	// Replica The replica that answers.
+	// Replica The machine and process that answer.
 	Replica string `json:"replica"`
 
 	// Shadow says where nothing is enforced.
@@ -1408,7 +1427,7 @@ type ClientInterface interface {
 
 	// ListDecisions List scheduling decisions, newest first
 	//
-	// Lists of hosts are left out; explain has them. With outcome=refused the search goes back 7 days. A page may be short, or empty, and still have a next_cursor.
+	// Lists of hosts are left out; explain has them. Refusals are kept apart, so other calls never push them out of the history. A page may be short, or empty, and still have a next_cursor.
 	//
 	// Corresponds with GET /api/v1/decisions (the `ListDecisions` operationId).
 	ListDecisions(ctx context.Context, params *ListDecisionsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1538,6 +1557,8 @@ type ClientInterface interface {
 	RunJob(ctx context.Context, job JobParam, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListJobTargets List a job's targets, each with its state and history
+	//
+	// Of a job's many targets it has the 50 that fail most, or else were tried last.
 	//
 	// Corresponds with GET /api/v1/jobs/{job}/targets (the `ListJobTargets` operationId).
 	ListJobTargets(ctx context.Context, job JobParam, params *ListJobTargetsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1821,7 +1842,7 @@ func (c *Client) UpdateCommitment(ctx context.Context, id IDParam, params *Updat
 
 // ListDecisions List scheduling decisions, newest first
 //
-// Lists of hosts are left out; explain has them. With outcome=refused the search goes back 7 days. A page may be short, or empty, and still have a next_cursor.
+// Lists of hosts are left out; explain has them. Refusals are kept apart, so other calls never push them out of the history. A page may be short, or empty, and still have a next_cursor.
 //
 // Corresponds with GET /api/v1/decisions (the `ListDecisions` operationId).
 func (c *Client) ListDecisions(ctx context.Context, params *ListDecisionsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -2141,6 +2162,8 @@ func (c *Client) RunJob(ctx context.Context, job JobParam, reqEditors ...Request
 }
 
 // ListJobTargets List a job's targets, each with its state and history
+//
+// Of a job's many targets it has the 50 that fail most, or else were tried last.
 //
 // Corresponds with GET /api/v1/jobs/{job}/targets (the `ListJobTargets` operationId).
 func (c *Client) ListJobTargets(ctx context.Context, job JobParam, params *ListJobTargetsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4908,7 +4931,7 @@ type ClientWithResponsesInterface interface {
 
 	// ListDecisionsWithResponse List scheduling decisions, newest first
 	//
-	// Lists of hosts are left out; explain has them. With outcome=refused the search goes back 7 days. A page may be short, or empty, and still have a next_cursor.
+	// Lists of hosts are left out; explain has them. Refusals are kept apart, so other calls never push them out of the history. A page may be short, or empty, and still have a next_cursor.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -5064,6 +5087,8 @@ type ClientWithResponsesInterface interface {
 	RunJobWithResponse(ctx context.Context, job JobParam, reqEditors ...RequestEditorFn) (*RunJobResponse, error)
 
 	// ListJobTargetsWithResponse List a job's targets, each with its state and history
+	//
+	// Of a job's many targets it has the 50 that fail most, or else were tried last.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -6316,7 +6341,7 @@ func (c *ClientWithResponses) UpdateCommitmentWithResponse(ctx context.Context, 
 
 // ListDecisionsWithResponse List scheduling decisions, newest first
 //
-// Lists of hosts are left out; explain has them. With outcome=refused the search goes back 7 days. A page may be short, or empty, and still have a next_cursor.
+// Lists of hosts are left out; explain has them. Refusals are kept apart, so other calls never push them out of the history. A page may be short, or empty, and still have a next_cursor.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -6586,6 +6611,8 @@ func (c *ClientWithResponses) RunJobWithResponse(ctx context.Context, job JobPar
 }
 
 // ListJobTargetsWithResponse List a job's targets, each with its state and history
+//
+// Of a job's many targets it has the 50 that fail most, or else were tried last.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -319,8 +319,8 @@ paths:
       x-access: reader
       summary: List scheduling decisions, newest first
       description: >-
-        Lists of hosts are left out; explain has them. With outcome=refused the search goes
-        back 7 days. A page may be short, or empty, and still have a next_cursor.
+        Lists of hosts are left out; explain has them. Refusals are kept apart, so other calls
+        never push them out of the history. A page may be short, or empty, and still have a next_cursor.
       parameters:
         - $ref: "#/components/parameters/ProjectFilter"
         - $ref: "#/components/parameters/DomainFilter"
@@ -408,6 +408,7 @@ paths:
       tags: [operations]
       x-access: reader
       summary: List a job's targets, each with its state and history
+      description: Of a job's many targets it has the 50 that fail most, or else were tried last.
       parameters:
         - {name: failing, in: query, description: Only targets whose last run failed., schema: {type: boolean}, x-go-type-skip-optional-pointer: false}
         - $ref: "#/components/parameters/Limit"
@@ -732,7 +733,7 @@ components:
         time: {type: string, format: date-time}
         ready: {type: boolean}
         stage: {type: string, description: "One of reading, planning and ready."}
-        replica: {type: string, description: The replica that answers.}
+        replica: {type: string, description: The machine and process that answer.}
         leader: {type: string, description: The replica that runs the jobs. Missing if none is known.}
         store: {$ref: "#/components/schemas/StoreStatus"}
         shadow: {$ref: "#/components/schemas/Shadow"}
@@ -1134,7 +1135,7 @@ components:
       properties:
         time: {type: string, format: date-time}
         instance: {type: string}
-        fate: {type: string, description: "One of claimed, confirmed, released and collected."}
+        fate: {type: string, description: "One of confirmed, released and collected."}
         host: {type: string}
         reason: {type: string}
     Explanation:
@@ -1175,7 +1176,7 @@ components:
       required: [name, targets, failing]
       properties:
         name: {type: string}
-        targets: {type: integer}
+        targets: {type: integer, description: The job as a whole counts as one.}
         failing: {type: integer, description: Targets whose last run failed.}
         last_success: {type: string, format: date-time}
         next_run: {type: string, format: date-time}
@@ -1191,7 +1192,7 @@ components:
       type: object
       required: [target, failures, history]
       properties:
-        target: {type: string, description: Empty if the job has only one.}
+        target: {type: string, description: Empty for the job as a whole.}
         failures: {type: integer, description: In a row.}
         last_success: {type: string, format: date-time}
         next_run: {type: string, format: date-time}
@@ -1266,14 +1267,18 @@ components:
       required: [enabled, held_back]
       properties:
         enabled: {type: boolean}
+        in_catalog: {type: boolean, description: Keystone's catalog has Limes.}
         last_run: {type: string, format: date-time}
         last_success: {type: string, format: date-time}
         error: {type: string}
         projects: {type: integer, description: Those that the last run listed.}
         failed_projects: {type: integer}
-        added: {type: integer}
-        changed: {type: integer}
-        removed: {type: integer}
+        listed: {type: integer, description: Commitments on our resources.}
+        skipped: {type: integer, description: Commitments that cannot be read or are not handled.}
+        added: {type: integer, description: By the last run.}
+        changed: {type: integer, description: By the last run.}
+        removed: {type: integer, description: By the last run.}
+        missing: {type: array, description: IDs of commitments that Limes no longer lists., items: {type: string}}
         held_back: {type: array, description: IDs of commitments whose removal waits for an operator., items: {type: string}}
 
     Login:

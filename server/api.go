@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/slotkeeper/slotkeeper/internal/backup"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -171,4 +172,34 @@ func (s *server) RunJob(c echo.Context, job string) error {
 
 func (s *server) ListAuditRecords(c echo.Context, p openapi.ListAuditRecordsParams) error {
 	return reply(c)(s.admin.AuditLog(ctxOf(c), s.caller(c), p))
+}
+
+func (s *server) AuditLedger(c echo.Context) error {
+	return reply(c)(s.admin.AuditLedger(ctxOf(c), s.caller(c), false))
+}
+
+func (s *server) RepairLedger(c echo.Context) error {
+	return reply(c)(s.admin.AuditLedger(ctxOf(c), s.caller(c), true))
+}
+
+func (s *server) ExportBackup(c echo.Context) error {
+	document, err := s.admin.Export(ctxOf(c))
+	if err != nil {
+		return err
+	}
+	return c.JSONBlob(http.StatusOK, document)
+}
+
+func (s *server) ImportBackup(c echo.Context, p openapi.ImportBackupParams) error {
+	document, err := readJSON(c, backup.MaxBytes)
+	if err != nil {
+		return err
+	}
+	return reply(c)(s.admin.Import(ctxOf(c), s.caller(c), document, isSet(p.DryRun)))
+}
+
+func (s *server) GetLimesSync(c echo.Context) error { return reply(c)(s.admin.LimesSync(ctxOf(c))) }
+
+func (s *server) ConfirmLimesRemoval(c echo.Context) error {
+	return reply(c)(s.admin.ConfirmLimesRemoval(ctxOf(c), s.caller(c)))
 }

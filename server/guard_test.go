@@ -65,6 +65,9 @@ func TestEveryRouteIsGuardedOrKnownToBeOpen(t *testing.T) {
 			continue
 		}
 		check("no token", "", 401, false)
+		if status := app.Do("", "HEAD", path, nil).Code; status != 405 && status != 401 {
+			t.Errorf("HEAD %s without a token = %d", route.Path, status)
+		}
 		check("a made-up token", "made-up", 401, false)
 		check("an expired token", expired, 401, false)
 		if route.Path == hookPath {

@@ -23,9 +23,8 @@ import (
 
 // The limits of a body under /api/v1.
 const (
-	maxBodyBytes   = 64 << 10
-	maxBatchBytes  = 4 << 20
-	maxImportBytes = 64 << 20
+	maxBodyBytes  = 64 << 10
+	maxBatchBytes = 4 << 20
 )
 
 // checkParameters holds a request to the specification. An unknown parameter is refused,

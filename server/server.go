@@ -15,7 +15,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/slotkeeper/slotkeeper/internal/admin"
+	"github.com/slotkeeper/slotkeeper/internal/audit"
 	"github.com/slotkeeper/slotkeeper/internal/engine"
+	"github.com/slotkeeper/slotkeeper/internal/limessync"
+	"github.com/slotkeeper/slotkeeper/internal/liquid"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -32,6 +35,11 @@ type Options struct {
 	TokenCacheTime time.Duration
 	// Metrics, if set, serves /metrics.
 	Metrics http.Handler
+	// Auditor, if set, serves the audit of the ledger, and Syncer the state of the sync with Limes.
+	Auditor *audit.Auditor
+	Syncer  *limessync.Syncer
+	// Liquid, if set, answers Limes.
+	Liquid *liquid.Service
 	// Version is shown in the status.
 	Version string
 }
@@ -64,7 +72,8 @@ func New(opts Options) (http.Handler, error) {
 	e := opts.Engine
 	opts.Roles = opts.Roles.withDefaults()
 	s := &server{
-		Options: opts, clock: e.Clock(), log: e.Logger(), echo: echo.New(), admin: admin.New(e, cmp.Or(opts.Version, "unknown")),
+		Options: opts, clock: e.Clock(), log: e.Logger(), echo: echo.New(),
+		admin:     admin.New(e, opts.Auditor, opts.Syncer, cmp.Or(opts.Version, "unknown")),
 		specified: operationsOf(spec), hookSecret: sha256.Sum256([]byte(opts.HookSecret)),
 		tokens: &tokenCache{keystone: e.Cloud(), clock: e.Clock(), keepFor: cmp.Or(opts.TokenCacheTime, time.Minute), valid: validTokens},
 	}
@@ -78,11 +87,13 @@ func New(opts Options) (http.Handler, error) {
 	}
 	s.open("/openapi.yaml", s.specificationFile)
 	s.open("/docs", s.docs)
+	if err := s.mountConsole(); err != nil {
+		return nil, err
+	}
 	openapi.RegisterHandlers(s.echo, s)
-	// Further routes go here, before the guard. LIQUID's take their access from the
-	// specification and get their errors as plain text; public pages use s.open.
+	s.mountLiquid()
 
-	s.guardRoutes()
+	s.guardRoutes() // It guards the routes that exist by now, so it comes last.
 	return s.echo, nil
 }
 

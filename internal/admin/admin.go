@@ -10,8 +10,10 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/slotkeeper/slotkeeper/cache"
+	"github.com/slotkeeper/slotkeeper/internal/audit"
 	"github.com/slotkeeper/slotkeeper/internal/engine"
 	"github.com/slotkeeper/slotkeeper/internal/history"
+	"github.com/slotkeeper/slotkeeper/internal/limessync"
 	"github.com/slotkeeper/slotkeeper/novaclient"
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
@@ -22,12 +24,14 @@ type Service struct {
 	store    *cache.Store
 	keystone *novaclient.Client
 	clock    clockwork.Clock
+	auditor  *audit.Auditor
+	syncer   *limessync.Syncer
 	version  string
 }
 
-// New returns the service of an engine.
-func New(e *engine.Engine, version string) *Service {
-	return &Service{engine: e, store: e.Store(), keystone: e.Cloud(), clock: e.Clock(), version: version}
+// New returns the service of an engine. The auditor and the syncer may be nil.
+func New(e *engine.Engine, auditor *audit.Auditor, syncer *limessync.Syncer, version string) *Service {
+	return &Service{engine: e, store: e.Store(), keystone: e.Cloud(), clock: e.Clock(), auditor: auditor, syncer: syncer, version: version}
 }
 
 // Caller is who makes a call.
@@ -106,6 +110,11 @@ func (s *Service) change(ctx context.Context, caller Caller, dryRun bool, decide
 	if dryRun || len(notes) == 0 {
 		return err
 	}
+	return s.conclude(ctx, caller, err, notes...)
+}
+
+// conclude records changes that were sent to the store, also if that may have failed.
+func (s *Service) conclude(ctx context.Context, caller Caller, err error, notes ...history.Change) error {
 	if errors.Is(err, cache.ErrUnavailable) {
 		for i := range notes {
 			notes[i].Detail += " (the store failed, and may not have applied this)"

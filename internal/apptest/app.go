@@ -4,6 +4,7 @@ package apptest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -11,9 +12,13 @@ import (
 	"net/http/httptest"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/slotkeeper/slotkeeper/internal/audit"
 	"github.com/slotkeeper/slotkeeper/internal/engine"
 	"github.com/slotkeeper/slotkeeper/internal/enginetest"
+	"github.com/slotkeeper/slotkeeper/internal/limessync"
+	"github.com/slotkeeper/slotkeeper/internal/liquid"
 	"github.com/slotkeeper/slotkeeper/internal/simcloud"
 	"github.com/slotkeeper/slotkeeper/openapi"
 	"github.com/slotkeeper/slotkeeper/server"
@@ -26,6 +31,10 @@ type Config struct {
 	Prepare func(*enginetest.World)
 	// Server, if set, adjusts the options of each replica's server.
 	Server func(*server.Options)
+	// Liquid, if set, replaces the default configuration of LIQUID.
+	Liquid *liquid.Config
+	// LimesSync, if set, gives each replica a sync with Limes. Each always has an auditor.
+	LimesSync *limessync.Config
 	// NotReady leaves the first replica as it is before any job has run.
 	NotReady bool
 }
@@ -37,13 +46,31 @@ type App struct {
 	Handler http.Handler
 
 	config Config
-	url    func() string
+	// parts has each replica's options, as far as they must be made before it first runs.
+	parts map[*engine.Engine]server.Options
+	url   func() string
 }
 
 // New returns a ready app whose Nova calls the hook through HTTP.
 func New(t testing.TB, config Config) *App {
 	t.Helper()
-	w := enginetest.NewCloud(t, config.World)
+	var w *enginetest.World
+	parts, setup := map[*engine.Engine]server.Options{}, config.World.Setup
+	config.World.Setup = func(e *engine.Engine) {
+		opts := server.Options{Engine: e, Version: "test", Auditor: audit.New(e)}
+		opts.Auditor.Pause = func(_ context.Context, d time.Duration) { w.Run(d) }
+		var err error
+		opts.Liquid, err = liquid.New(e, *cmp.Or(config.Liquid, new(liquid.DefaultConfig())))
+		w.Must(err)
+		if config.LimesSync != nil {
+			opts.Syncer, err = limessync.New(e, *config.LimesSync)
+			w.Must(err)
+		}
+		if parts[e] = opts; setup != nil {
+			setup(e)
+		}
+	}
+	w = enginetest.NewCloud(t, config.World)
 	if config.Prepare != nil {
 		config.Prepare(w)
 	}
@@ -51,7 +78,7 @@ func New(t testing.TB, config Config) *App {
 	if config.NotReady {
 		start = w.AddReplica
 	}
-	app, secret := serve(w, start(), config)
+	app, secret := serve(w, start(), config, parts)
 	w.Cloud.SetHook(simcloud.HTTPHook("http://slotkeeper.test/scheduler/nova/external", app.HTTPClient(), secret))
 	return app
 }
@@ -59,19 +86,19 @@ func New(t testing.TB, config Config) *App {
 // Another starts a further replica on the same Redis, and returns its interface.
 func (a *App) Another() *App {
 	a.T.Helper()
-	app, _ := serve(a.World, a.Start(), a.config)
+	app, _ := serve(a.World, a.Start(), a.config, a.parts)
 	return app
 }
 
-func serve(w *enginetest.World, e *engine.Engine, config Config) (app *App, hookSecret string) {
+func serve(w *enginetest.World, e *engine.Engine, config Config, parts map[*engine.Engine]server.Options) (app *App, hookSecret string) {
 	w.T.Helper()
-	opts := server.Options{Engine: e, Version: "test"}
+	opts := parts[e]
 	if config.Server != nil {
 		config.Server(&opts)
 	}
 	handler, err := server.New(opts)
 	w.Must(err)
-	app = &App{World: w, Handler: handler, config: config}
+	app = &App{World: w, Handler: handler, config: config, parts: parts}
 	app.url = sync.OnceValue(func() string {
 		listener := httptest.NewServer(app)
 		w.T.Cleanup(listener.Close)

@@ -1,0 +1,93 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/slotkeeper/slotkeeper/internal/audit"
+	"github.com/slotkeeper/slotkeeper/internal/backup"
+	"github.com/slotkeeper/slotkeeper/internal/history"
+	"github.com/slotkeeper/slotkeeper/internal/limessync"
+	"github.com/slotkeeper/slotkeeper/openapi"
+)
+
+// AuditLedger recomputes the ledger, and repairs what differs if asked to.
+func (s *Service) AuditLedger(ctx context.Context, caller Caller, repair bool) (openapi.LedgerAudit, error) {
+	if s.auditor == nil {
+		return openapi.LedgerAudit{}, Errorf(http.StatusServiceUnavailable, "this replica runs no audit")
+	}
+	if err := s.fresh(ctx); err != nil {
+		return openapi.LedgerAudit{}, err
+	}
+	report, err := s.auditor.Run(ctx, repair)
+	repaired := 0
+	differences := mapped(report.Differences, func(d audit.Difference) openapi.Difference {
+		if d.Repaired {
+			repaired++
+		}
+		return openapi.Difference{Kind: string(d.Kind), Subject: d.Subject, Detail: d.Detail, Repaired: d.Repaired}
+	})
+	if repair {
+		detail := fmt.Sprintf("repaired %d of %d differences", repaired, len(differences))
+		if err != nil {
+			detail = "did not finish"
+		}
+		s.record(ctx, caller, history.Change{Action: "ledger.repair", Detail: detail})
+	}
+	if err != nil && Known(err) == nil {
+		err = Errorf(http.StatusServiceUnavailable, "the audit did not finish: %v", err)
+	}
+	return openapi.LedgerAudit{Time: report.Time, Differences: differences}, err
+}
+
+// Export returns the document with what cannot be read again.
+func (s *Service) Export(ctx context.Context) ([]byte, error) { return backup.Export(ctx, s.engine) }
+
+// Import restores an exported document.
+func (s *Service) Import(ctx context.Context, caller Caller, document []byte, dryRun bool) (openapi.ImportResult, error) {
+	if err := s.fresh(ctx); err != nil {
+		return openapi.ImportResult{}, err
+	}
+	r, err := backup.Import(ctx, s.engine, document, dryRun)
+	invalid, bad := errors.AsType[*backup.InvalidError](err)
+	switch {
+	case bad:
+		err = Invalid(invalid.Item, "%s", invalid.Cause)
+	case dryRun:
+	case err != nil:
+		err = s.conclude(ctx, caller, err, history.Change{Action: "backup.import", Detail: "did not finish"})
+	case r.Commitments+r.Quotas > 0:
+		s.record(ctx, caller, history.Change{Action: "backup.import", Detail: fmt.Sprintf("%d commitments and %d quotas", r.Commitments, r.Quotas)})
+	}
+	return openapi.ImportResult{Commitments: r.Commitments, Quotas: r.Quotas, Unchanged: r.Unchanged, DryRun: dryRun}, err
+}
+
+// LimesSync shows the state of the sync with Limes.
+func (s *Service) LimesSync(ctx context.Context) (openapi.LimesSync, error) {
+	if s.syncer == nil {
+		return openapi.LimesSync{HeldBack: []string{}}, nil
+	}
+	status, err := s.syncer.Status(ctx)
+	return openapi.LimesSync{
+		Enabled: status.Enabled, InCatalog: status.InCatalog, LastRun: status.LastRun, LastSuccess: status.LastSuccess, Error: status.Error,
+		Projects: status.Projects, FailedProjects: status.FailingProjects, Listed: status.Listed, Skipped: status.Skipped,
+		Added: status.Added, Changed: status.Changed, Removed: status.Removed, Missing: status.Missing, HeldBack: orEmpty(status.HeldBack),
+	}, err
+}
+
+// ConfirmLimesRemoval consents to the removals that the sync has held back.
+func (s *Service) ConfirmLimesRemoval(ctx context.Context, caller Caller) (openapi.LimesSync, error) {
+	n, err := 0, limessync.ErrNothingHeld
+	if s.syncer != nil {
+		n, err = s.syncer.ConfirmRemoval(ctx)
+	}
+	if errors.Is(err, limessync.ErrNothingHeld) {
+		return openapi.LimesSync{}, conflict("%v", err)
+	} else if err != nil {
+		return openapi.LimesSync{}, err
+	}
+	s.record(ctx, caller, history.Change{Action: "limes.confirm-removal", Detail: fmt.Sprintf("%d commitments", n)})
+	return s.LimesSync(ctx)
+}
