@@ -5,20 +5,24 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/slotkeeper/slotkeeper/internal/limessync"
+	"github.com/slotkeeper/slotkeeper/internal/liquid"
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
 // Config is every setting of the service. Each field's tag is its key.
 type Config struct {
 	Listen string `koanf:"listen"`
-	// DataDir may be empty: see app.DataDir for what that means.
+	// DataDir is by default the user's state directory with the embedded store, and none otherwise.
 	DataDir string `koanf:"data_dir"`
 	NoAuth  bool   `koanf:"no_auth"`
 	Shadow  bool   `koanf:"shadow"`
 	// OSCloud names an entry of clouds.yaml. Empty means OS_CLOUD, or else the other OS_* variables.
 	OSCloud string `koanf:"os_cloud"`
 	// Region separates ledgers that share a Redis.
-	Region          string        `koanf:"region"`
+	Region string `koanf:"region"`
+	// TokenCacheTime is how long a token that Keystone has revoked may still work.
+	TokenCacheTime  time.Duration `koanf:"token_cache_time"`
 	ShutdownTimeout time.Duration `koanf:"shutdown_timeout"`
 
 	// UpstreamURL, if set, is another external scheduler that is asked first.
@@ -31,6 +35,9 @@ type Config struct {
 	Redis     Redis     `koanf:"redis"`
 	OpenStack OpenStack `koanf:"openstack"`
 	Log       Log       `koanf:"log"`
+
+	Liquid liquid.Config    `koanf:"liquid"`
+	Limes  limessync.Config `koanf:"limes"`
 
 	GroupKey         string          `koanf:"group_key"`
 	HypervisorTypes  []string        `koanf:"hypervisor_types"`
@@ -53,12 +60,14 @@ type Hook struct {
 	AllowUnauthenticated bool `koanf:"allow_unauthenticated"`
 }
 
-// TLS configures the listener. The zero value is plain HTTP.
+// TLS configures the listener. Without a certificate it speaks plain HTTP.
 type TLS struct {
 	CertFile string `koanf:"cert_file"`
 	KeyFile  string `koanf:"key_file"`
-	// ClientCAFile, if set, makes the hook want a client certificate that it has signed.
-	ClientCAFile string `koanf:"client_ca_file"`
+	// ClientCAFile, if set, has the CAs of client certificates. ClientCertsFor says where
+	// one is needed: at the "hook", or at "all" routes but the probes.
+	ClientCAFile   string `koanf:"client_ca_file"`
+	ClientCertsFor string `koanf:"client_certs_for"`
 }
 
 // Roles names the Keystone roles that grant each right. Nil is the server's default, and empty is nobody.
@@ -109,11 +118,14 @@ type Isolation struct {
 func Default() Config {
 	policy := reservations.DefaultPolicy()
 	return Config{
-		Listen: "127.0.0.1:8080", Region: "default", ShutdownTimeout: 20 * time.Second, UpstreamTimeout: 4 * time.Second,
+		Listen: "127.0.0.1:8080", Region: "default", TokenCacheTime: time.Minute,
+		ShutdownTimeout: 20 * time.Second, UpstreamTimeout: 4 * time.Second,
 		Redis:     Redis{Timeout: time.Second},
 		OpenStack: OpenStack{Timeout: 30 * time.Second, Concurrency: 16},
 		Log:       Log{Level: slog.LevelInfo, Format: "text"},
-		GroupKey:  policy.GroupKey, HoldTime: policy.HoldTime, RenewalGrace: policy.RenewalGrace,
+		TLS:       TLS{ClientCertsFor: "hook"},
+		Liquid:    liquid.DefaultConfig(), Limes: limessync.DefaultConfig(),
+		GroupKey: policy.GroupKey, HoldTime: policy.HoldTime, RenewalGrace: policy.RenewalGrace,
 	}
 }
 

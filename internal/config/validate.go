@@ -28,6 +28,8 @@ func (c *Config) validate(f *Faults) {
 	c.validateListener(f)
 	c.validateRedis(f)
 	c.validatePolicy(f)
+	f.section("liquid", c.Liquid.Validate())
+	f.section("limes", c.Limes.Validate())
 
 	if c.UpstreamURL != "" {
 		u, err := url.Parse(string(c.UpstreamURL))
@@ -35,6 +37,7 @@ func (c *Config) validate(f *Faults) {
 			"upstream_url", "want a full URL, such as http://cortex:8080/scheduler/nova/external")
 	}
 	f.positive("upstream_timeout", c.UpstreamTimeout)
+	f.positive("token_cache_time", c.TokenCacheTime)
 	f.positive("shutdown_timeout", c.ShutdownTimeout)
 	f.positive("openstack.timeout", c.OpenStack.Timeout)
 	f.require(c.OpenStack.Concurrency >= 1 && c.OpenStack.Concurrency <= 1024, "openstack.concurrency", "must be from 1 to 1024")
@@ -55,6 +58,9 @@ func (c *Config) validateListener(f *Faults) {
 	}
 	f.keyPair("tls", c.TLS.CertFile, c.TLS.KeyFile)
 	f.require(c.TLS.ClientCAFile == "" || c.TLS.CertFile != "", "tls.client_ca_file", "needs tls.cert_file and tls.key_file")
+	c.TLS.ClientCertsFor = strings.ToLower(c.TLS.ClientCertsFor)
+	f.require(c.TLS.ClientCertsFor == "hook" || c.TLS.ClientCertsFor == "all", "tls.client_certs_for", "want hook or all")
+	f.require(c.TLS.ClientCertsFor != "all" || c.TLS.ClientCAFile != "", "tls.client_certs_for", "needs tls.client_ca_file")
 }
 
 func (c *Config) validateRedis(f *Faults) {
@@ -65,6 +71,10 @@ func (c *Config) validateRedis(f *Faults) {
 	f.require(c.Redis.CAFile == "" && c.Redis.CertFile == "" || strings.HasPrefix(strings.ToLower(string(c.Redis.URL)), "rediss"),
 		"redis.url", "must begin with rediss for redis.ca_file and redis.cert_file to apply")
 	if c.Redis.URL == "" {
+		return
+	}
+	if strings.Contains(string(c.Redis.URL), "#") {
+		f.add("redis.url", `write "#" as %%23, or the URL ends there`)
 		return
 	}
 	client, err := cache.Connect(string(c.Redis.URL), nil)
@@ -115,5 +125,13 @@ func (f *Faults) patterns(key string, patterns []string) {
 	for i, pattern := range patterns {
 		_, err := path.Match(pattern, "")
 		f.require(err == nil, fmt.Sprintf("%s[%d]", key, i), "pattern %.60q is malformed; it may use *, ? and [a-z]", pattern)
+	}
+}
+
+// section adds another package's errors, each of which begins with its key.
+func (f *Faults) section(name string, errs []error) {
+	for _, err := range errs {
+		key, problem, _ := strings.Cut(err.Error(), ": ")
+		f.require(false, join(name, key), "%s", problem)
 	}
 }
