@@ -13,12 +13,12 @@ func (s *Store) Post(ctx context.Context, name string, value []byte) error {
 	if err := s.Health().Err; err != nil {
 		return err
 	}
-	ctx, cancel := s.deadline(ctx, 0)
-	defer cancel()
-	if value == nil {
-		return unavailable(s.redis.HDel(ctx, s.keys.board, name).Err())
+	args := []any{name}
+	if value != nil {
+		args = append(args, value)
 	}
-	return unavailable(s.redis.HSet(ctx, s.keys.board, name, value).Err())
+	_, err := s.runAside(ctx, postScript, []string{s.keys.board, s.keys.meta}, args...)
+	return err
 }
 
 // Posted returns a value that some replica has posted, or nil.

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -13,13 +14,21 @@ import (
 
 func escape(text string) string { return url.QueryEscape(text) }
 
-// encodeRecord returns JSON, which has no line break.
+// encodeRecord returns JSON, which has no line break. It refuses a record that could not be
+// read back, since one such entry in the log would stop every replica.
 func encodeRecord(r reservations.Record) (string, error) {
-	value, err := json.Marshal(r)
+	text, err := json.Marshal(r)
+	value := string(text)
+	// Only notes hold raw JSON, and only bytes that are not UTF-8 are written as \ufffd.
+	if _, raw := r.(*reservations.Note); err == nil && (raw || strings.Contains(value, `\ufffd`)) {
+		if _, err = decodeRecord(r.Key(), value); err != nil || strings.Contains(value, "\n") {
+			err = errors.New("its name is not UTF-8, or its value is not JSON")
+		}
+	}
 	if err != nil {
 		return "", fmt.Errorf("encoding %s: %w", r.Key(), err)
 	}
-	return string(value), nil
+	return value, nil
 }
 
 // decodeRecord returns nil for a kind of record that a later release has added.
@@ -30,6 +39,9 @@ func decodeRecord(key, value string) (reservations.Record, error) {
 	}
 	if err := json.Unmarshal([]byte(value), r); err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", key, err)
+	}
+	if r.Key() != key {
+		return nil, fmt.Errorf("decoding %s: it holds the record %s", key, r.Key())
 	}
 	return r, nil
 }
@@ -106,7 +118,7 @@ func encodeChange(change *reservations.Change) (call, error) {
 	writes, err := encodeWrites(change.Writes)
 	c := call{needs: encodeScopes(change.Needs), touches: encodeScopes(change.Touches), rooms: encodeRooms(change.Rooms), writes: writes}
 	if change.Forced {
-		c.flags = "forced "
+		c.flags = forcedFlag
 	}
 	return c, err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
@@ -40,7 +42,7 @@ func (v verdict) failure() error {
 //
 // The first attempt bets that the mirror is current, which saves a round trip: the
 // script refuses if there is anything at all that the decision has not seen.
-func (s *Store) commit(ctx context.Context, m *mirror, decide func(*reservations.Tx) error) (reservations.Change, error) {
+func (s *Store) commit(ctx context.Context, m *mirror, urgent bool, decide func(*reservations.Tx) error) (reservations.Change, error) {
 	for attempt := range mostAttempts {
 		s.mu.Lock()
 		change, refusal := m.ledger.Decide(s.clock.Now(), decide)
@@ -51,16 +53,17 @@ func (s *Store) commit(ctx context.Context, m *mirror, decide func(*reservations
 				return change, refusal
 			}
 			if missed, err := s.catchUp(ctx, m); err != nil {
-				return change, err
+				return reservations.Change{}, err
 			} else if missed == 0 {
 				return change, refusal
 			}
 			continue
 		}
 
-		done, err := s.send(ctx, m, &change, attempt == 0)
-		if done || err != nil {
-			return change, err
+		if done, err := s.send(ctx, m, &change, attempt == 0, urgent); err != nil {
+			return reservations.Change{}, err
+		} else if done {
+			return change, nil
 		}
 		s.conflicts.Add(1)
 		if ctx.Err() != nil {
@@ -71,18 +74,24 @@ func (s *Store) commit(ctx context.Context, m *mirror, decide func(*reservations
 }
 
 // send runs a change's script, and reports whether it has been applied.
-func (s *Store) send(ctx context.Context, m *mirror, change *reservations.Change, fresh bool) (bool, error) {
+func (s *Store) send(ctx context.Context, m *mirror, change *reservations.Change, fresh, urgent bool) (bool, error) {
 	c, err := encodeChange(change)
 	if err != nil {
 		return false, err
 	}
 	c.operation, c.lease = s.newOperation(), leaseOf(ctx)
 	if fresh {
-		c.flags += "fresh "
+		c.flags += freshFlag
+	}
+	if urgent {
+		c.flags += urgentFlag
 	}
 	for {
 		v, missed, err := s.run(ctx, changeScripts[change.Step], m.cursor, c)
-		if err != nil {
+		if redis.IsOOMError(err) {
+			// Nothing was written, and holds still get through, so this is no outage.
+			return false, fmt.Errorf("%w: Redis has reached its maxmemory", ErrUnavailable)
+		} else if err != nil {
 			return false, &storeError{err}
 		}
 		if v == applied {
@@ -95,7 +104,7 @@ func (s *Store) send(ctx context.Context, m *mirror, change *reservations.Change
 		case v == fenced:
 			return false, ErrFenced
 		case v == noRoom && len(missed) == 0:
-			return false, &storeError{errDamaged}
+			return false, s.mendSums(ctx, m, change.Rooms)
 		case v == conflict || v == noRoom:
 			return false, nil
 		case v != behind:
@@ -103,7 +112,7 @@ func (s *Store) send(ctx context.Context, m *mirror, change *reservations.Change
 		}
 		// The script has not seen the whole log, where this operation may be if it was resent.
 		// As there is more to see, asking on as fresh finds it or ends in a conflict.
-		c.flags = "fresh "
+		c.flags = freshFlag
 	}
 }
 

@@ -24,8 +24,14 @@ import (
 // "username" and "password". Errors never quote the URL, which may hold a password.
 func Connect(rawURL string, tlsConfig *tls.Config) (redis.UniversalClient, error) {
 	u, err := url.Parse(rawURL)
-	if err != nil || u.Host == "" && u.Scheme != "unix" {
+	// An "@" after the host is a password cut in two by "/", "?" or "#", which errors would quote.
+	if err != nil || u.Scheme != "unix" && (u.Host == "" || strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@")) {
 		return nil, errors.New("the Redis URL is malformed; want redis://[user:password@]host:port, with special characters percent-encoded")
+	}
+	for _, name := range []string{"read_only", "replica_only", "route_by_latency", "route_randomly"} {
+		if u.Query().Has(name) {
+			return nil, fmt.Errorf("the Redis URL: the parameter %s is not supported, since every call must reach the primary", name)
+		}
 	}
 	scheme, kind, _ := strings.Cut(u.Scheme, "+")
 	u.Scheme = scheme

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/flate"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -51,7 +52,8 @@ const (
 	entriesAtOnce = 100
 )
 
-func timeID(t time.Time) string { return fmt.Sprintf("%013d", max(t.UnixMilli(), 0)) }
+// timeID has a fixed width, so that text and time have the same order.
+func timeID(t time.Time) string { return fmt.Sprintf("%013d", min(max(t.UnixMilli(), 0), 1e13-1)) }
 
 func (s *Store) journalKeys(j Journal) (bodies, index string) {
 	bodies = s.keys.prefix + "journal:" + escape(j.Name)
@@ -64,16 +66,19 @@ func (s *Store) Append(ctx context.Context, j Journal, entries ...Entry) error {
 		return err
 	}
 	bodies, index := s.journalKeys(j)
+	keys, bounds := []string{bodies, index, s.keys.meta}, []any{timeID(s.clock.Now().Add(-j.MaxAge)), j.MaxEntries, j.MaxBytes}
 	for chunk := range slices.Chunk(entries, entriesAtOnce) {
-		args := []any{Format, timeID(s.clock.Now().Add(-j.MaxAge)), j.MaxEntries, j.MaxBytes}
+		args := slices.Clone(bounds)
 		for _, e := range chunk {
 			args = append(args, fmt.Sprintf("%s-%010x%s", timeID(e.Time), s.operations.Add(1), s.id[:6]), packEntry(e))
 		}
-		callCtx, cancel := s.deadline(ctx, time.Second)
-		err := journalScript.Run(callCtx, s.redis, []string{bodies, index, s.keys.meta}, args...).Err()
-		cancel()
+		v, err := s.runAside(ctx, journalScript, keys, args...)
 		if err != nil {
-			return &storeError{err}
+			return err
+		}
+		// One large entry may push out more than one script drops. If this fails, the next Append goes on.
+		for v == more && ctx.Err() == nil {
+			v, _ = s.runAside(ctx, journalScript, keys, bounds...)
 		}
 	}
 	return nil
@@ -150,8 +155,8 @@ func unpackEntry(id, packed string) (Entry, error) {
 	digits, _, _ := strings.Cut(id, "-")
 	millis, err := strconv.ParseInt(digits, 10, 64)
 	_, body, _ := strings.Cut(packed, "\n")
-	if err != nil || body == "" {
-		return Entry{}, io.ErrUnexpectedEOF
+	if err != nil || body == "" || body[0] != 'p' && body[0] != 'z' {
+		return Entry{}, errors.New("it is malformed")
 	}
 	e := Entry{ID: id, Time: time.UnixMilli(millis).UTC(), Body: []byte(body[1:])}
 	if body[0] == 'z' {

@@ -65,18 +65,13 @@ func (s *Store) Recover(ctx context.Context) (reread []string, err error) {
 	if cause == nil {
 		return nil, ctx.Err()
 	}
-	if reread, err = s.recover(ctx); err == nil && errors.Is(cause, errDamaged) {
-		_, err = s.Verify(ctx, true)
-	}
-	if err != nil {
+	if reread, err = s.recover(ctx); err != nil {
 		var failure *storeError
 		if errors.As(err, &failure) {
 			err = failure.cause
 		}
 		s.mu.Lock()
-		if s.outage != nil && !errors.Is(s.outage.cause, errDamaged) {
-			s.outage.cause = err
-		}
+		s.outage.cause = err
 		s.mu.Unlock()
 		return nil, &storeError{err}
 	}
@@ -144,7 +139,7 @@ func (s *Store) rejoin(ctx context.Context, loaded *mirror, lostWrites bool) (re
 	}
 	s.mu.Unlock()
 
-	_, err = s.commit(WithLease(ctx, ""), m, func(tx *reservations.Tx) error {
+	_, err = s.commit(WithLease(ctx, ""), m, true, func(tx *reservations.Tx) error {
 		tx.Adopt(known)
 		return nil
 	})

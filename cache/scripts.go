@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -38,6 +39,7 @@ var (
 	installScript = script("install")
 	leaseScript   = script("lease")
 	journalScript = script("journal")
+	postScript    = script("post")
 
 	changeScripts = map[reservations.Step]*redis.Script{
 		reservations.StepHold:    script("ledger", "hold"),
@@ -50,12 +52,12 @@ var (
 
 // keys are a region's keys. They share one hash tag, so a script can use them all on a Cluster.
 type keys struct {
-	prefix, meta, records, rooms, log, lease, board string
+	prefix, meta, records, rooms, log, lease, board, waits string
 }
 
 func newKeys(region string) keys {
 	prefix := "slotkeeper:{" + escape(region) + "}:"
-	return keys{prefix, prefix + "meta", prefix + "records", prefix + "rooms", prefix + "log", prefix + "lease", prefix + "board"}
+	return keys{prefix, prefix + "meta", prefix + "records", prefix + "rooms", prefix + "log", prefix + "lease", prefix + "board", prefix + "waits"}
 }
 
 // cursor is a place in the store's history. The operation tells a store that was
@@ -81,6 +83,15 @@ const (
 	lagging     verdict = "lagging"
 	diverged    verdict = "diverged"
 	otherFormat verdict = "format"
+	more        verdict = "more"
+)
+
+// The flags of a call.
+const (
+	freshFlag    = "fresh "    // Any missed entry is a conflict.
+	forcedFlag   = "forced "   // A hold need not fit.
+	urgentFlag   = "urgent "   // The change is stored even when memory is full.
+	absoluteFlag = "absolute " // Rooms are sums, not differences.
 )
 
 // call is a script's arguments, beyond the cursor.
@@ -118,6 +129,17 @@ func (s *Store) run(ctx context.Context, script *redis.Script, at cursor, c call
 		}
 	}
 	return verdict(reply[0]), missed, nil
+}
+
+// runAside runs a script that writes beside the ledger, unless Redis has another format or none.
+func (s *Store) runAside(ctx context.Context, script *redis.Script, keys []string, args ...any) (verdict, error) {
+	ctx, cancel := s.deadline(ctx, time.Second)
+	defer cancel()
+	reply, err := script.Run(ctx, s.redis, keys, append([]any{Format}, args...)...).Text()
+	if err == nil && verdict(reply) == otherFormat {
+		err = errors.New("it has been emptied, or has another format")
+	}
+	return verdict(reply), unavailable(err)
 }
 
 // deadline bounds one call to Redis. A caller that hangs up must not look like a Redis that is down.

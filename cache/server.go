@@ -28,14 +28,18 @@ func (s *Store) AwaitReplica(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A server that does not tell, such as the embedded one, has none.
-	if info := client.Info(ctx, "replication").Val(); !strings.Contains(info, "state=online") {
+	// A server that refuses to tell, such as the embedded one, has none.
+	info, err := client.Info(ctx, "replication").Result()
+	if _, refused := errors.AsType[redis.Error](err); err != nil && !refused {
+		return err
+	}
+	if !strings.Contains(info, "state=online") {
 		return nil
 	}
 	// WAIT covers the writes of its own connection, and with them all that came before.
 	conn := client.Conn()
 	defer conn.Close()
-	if err := conn.HIncrBy(ctx, s.keys.board, "waits", 1).Err(); err != nil {
+	if err := conn.Incr(ctx, s.keys.waits).Err(); err != nil {
 		return err
 	}
 	replicas, err := conn.Wait(ctx, 1, s.timeout).Result()

@@ -37,7 +37,6 @@ var (
 
 	errNotLoaded = errors.New("it has not been loaded yet")
 	errSlow      = errors.New("calls to Redis are too slow")
-	errDamaged   = errors.New("its sums differ from its records")
 )
 
 // Options configures a Store.
@@ -146,7 +145,7 @@ func (s *Store) Update(ctx context.Context, decide func(*reservations.Tx) error)
 }
 
 // UpdateAnyway is Update for decisions that cannot wait. While the store is offline it
-// applies them to the mirror alone.
+// applies them to the mirror alone, and a Redis whose memory is full stores them all the same.
 func (s *Store) UpdateAnyway(ctx context.Context, decide func(*reservations.Tx) error) (reservations.Change, error) {
 	return s.update(ctx, decide, true)
 }
@@ -168,7 +167,13 @@ func (s *Store) update(ctx context.Context, decide func(*reservations.Tx) error,
 	err := s.Health().Err
 	if err == nil {
 		var failure *storeError
-		if change, err = s.commit(ctx, &s.mirror, decide); !errors.As(err, &failure) {
+		change, err = s.commit(ctx, &s.mirror, anyway, func(tx *reservations.Tx) error {
+			if s.outage != nil { // A caller in the queue has given up on Redis.
+				return &storeError{s.outage.cause}
+			}
+			return decide(tx)
+		})
+		if !errors.As(err, &failure) {
 			return change, err
 		}
 		s.goOffline(failure.cause)
@@ -179,9 +184,13 @@ func (s *Store) update(ctx context.Context, decide func(*reservations.Tx) error,
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if change, err = s.ledger.Decide(s.clock.Now(), decide); err == nil {
-		s.outage.apply(s.ledger, change.Writes)
+		_, err = encodeWrites(change.Writes) // What Redis could not be given would keep the store offline.
 	}
-	return change, err
+	if err != nil {
+		return reservations.Change{}, err
+	}
+	s.outage.apply(s.ledger, change.Writes)
+	return change, nil
 }
 
 // takeTurn waits for the turn. A caller that cannot wait gives up on a Redis that keeps

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -57,7 +58,7 @@ func (s *Store) Verify(ctx context.Context, repair bool) ([]Damage, error) {
 		if !repair || len(damage) == 0 {
 			return damage, nil
 		}
-		if done, err := s.repair(ctx, damage); done || err != nil {
+		if done, err := s.repair(ctx, &s.mirror, damage); done || err != nil {
 			return damage, err
 		}
 	}
@@ -167,7 +168,40 @@ func (s *Store) judge(stored map[string]string) (damage []Damage) {
 	return damage
 }
 
-func (s *Store) repair(ctx context.Context, damage []Damage) (bool, error) {
+// mendSums looks into a change that Redis found no room for, though the mirror has missed
+// nothing. It returns nil if the decision should be made again. The caller has the turn.
+func (s *Store) mendSums(ctx context.Context, m *mirror, rooms []reservations.Room) error {
+	keys, want := make([]string, len(rooms)), map[string]string{}
+	for i, room := range rooms {
+		keys[i] = roomPrefix + escape(room.Host)
+	}
+	stored, err := s.fetch(ctx, keys)
+	if err != nil {
+		return &storeError{err}
+	}
+	if missed, err := s.catchUp(ctx, m); err != nil || missed > 0 {
+		return err
+	}
+	s.mu.Lock()
+	for _, room := range m.ledger.Rooms() {
+		want[roomPrefix+escape(room.Host)] = encodeSums(room)
+	}
+	s.mu.Unlock()
+	var damage []Damage
+	for _, key := range keys {
+		if stored[key] != want[key] {
+			damage = append(damage, Damage{key, stored[key], want[key]})
+		}
+	}
+	if len(damage) == 0 {
+		return errors.New("the store refused a change that would overfill a host")
+	}
+	s.log.Warn(`mending sums in Redis that differ from the ledger; run "slotkeeper audit" to look for more`, "hosts", len(damage))
+	_, err = s.repair(ctx, m, damage)
+	return err
+}
+
+func (s *Store) repair(ctx context.Context, m *mirror, damage []Damage) (bool, error) {
 	var writes, rooms strings.Builder
 	for _, d := range damage {
 		host, isRoom := strings.CutPrefix(d.Key, roomPrefix)
@@ -189,11 +223,11 @@ func (s *Store) repair(ctx context.Context, damage []Damage) (bool, error) {
 			appendWrite(&writes, true, d.Key, value)
 		}
 	}
-	c := call{operation: s.newOperation(), flags: "fresh absolute ", rooms: rooms.String(), writes: writes.String()}
-	v, _, err := s.run(ctx, repairScript, s.cursor, c)
+	c := call{operation: s.newOperation(), flags: freshFlag + absoluteFlag + urgentFlag, rooms: rooms.String(), writes: writes.String()}
+	v, _, err := s.run(ctx, repairScript, m.cursor, c)
 	if err != nil {
 		return false, &storeError{err}
 	}
-	_, err = s.catchUp(ctx, &s.mirror)
+	_, err = s.catchUp(ctx, m)
 	return v == applied || v == resent, err
 }

@@ -6,7 +6,9 @@
 --
 -- A body begins with a line of tags. The index has "TAG ID" for each, in the order of
 -- the text; every entry has the tag "*". Adding an entry again changes nothing.
-if redis.call('HGET', KEYS[3], 'format') ~= ARGV[1] then return 0 end
+--
+-- Replies "done", "more" if there may be more to drop, or "format", having changed nothing.
+if redis.call('HGET', KEYS[3], 'format') ~= ARGV[1] then return 'format' end
 
 local function index(id, body, add)
   for tag in string.gmatch(string.sub(body, 1, string.find(body, '\n', 1, true) - 1), '%S+') do
@@ -27,14 +29,19 @@ for i = 5, #ARGV, 2 do
 end
 redis.call('HSET', KEYS[1], 'bytes', string.format('%d', bytes))
 
-local entries = redis.call('HLEN', KEYS[1]) - 1
-for _, member in ipairs(redis.call('ZRANGEBYLEX', KEYS[2], '[* ', '(*!', 'LIMIT', 0, #ARGV + 16)) do
+local entries, most = redis.call('HLEN', KEYS[1]) - 1, #ARGV + 16
+local oldest = redis.call('ZRANGEBYLEX', KEYS[2], '[* ', '(*!', 'LIMIT', 0, most)
+local verdict = #oldest == most and 'more' or 'done'
+for _, member in ipairs(oldest) do
   local id = string.sub(member, 3)
-  if id >= ARGV[2] and entries <= tonumber(ARGV[3]) and bytes <= tonumber(ARGV[4]) then break end
+  if id >= ARGV[2] and entries <= tonumber(ARGV[3]) and bytes <= tonumber(ARGV[4]) then
+    verdict = 'done'
+    break
+  end
   local body = redis.call('HGET', KEYS[1], id) or '*\n'
   index(id, body, false)
   redis.call('HDEL', KEYS[1], id)
   entries, bytes = entries - 1, bytes - #body
 end
 redis.call('HSET', KEYS[1], 'bytes', string.format('%d', bytes))
-return 1
+return verdict

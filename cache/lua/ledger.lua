@@ -13,7 +13,7 @@
 -- Redis does not roll back, so every check comes before the first write.
 local META, RECORDS, ROOMS, LOG, LEASE = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 local BASE, OPERATION = tonumber(ARGV[3]), ARGV[5]
-local MOST_MISSED, LOG_LENGTH = 64, 4096
+local MOST_MISSED, MOST_BYTES, LOG_LENGTH = 64, 1048576, 4096
 
 local head, reply, touched = BASE, { '' }, {}
 
@@ -54,16 +54,18 @@ local function catch_up()
   local entries = redis.call('XRANGE', LOG, ARGV[3] .. '-0', '+', 'COUNT', MOST_MISSED + 1)
   if not entries[1] or entries[1][1] ~= ARGV[3] .. '-0' then return 'lagging' end
   if entries[1][2][2] ~= ARGV[4] then return 'diverged' end
-  local resent = false
+  local resent, bytes = false, 0
   for i = 2, #entries do
     local fields = entries[i][2]
     reply[#reply + 1] = fields[2]
     reply[#reply + 1] = fields[6]
     touched[#touched + 1] = fields[4]
     resent = resent or fields[2] == OPERATION
+    bytes = bytes + #fields[6]
+    if bytes > MOST_BYTES then break end
   end
   if resent then return 'resent' end
-  if BASE + #entries - 1 < head then return 'behind' end
+  if BASE + #touched < head then return 'behind' end
 end
 
 -- fenced refuses a loop whose lease another replica has taken.
@@ -114,7 +116,10 @@ end
 
 -- commit writes the change and logs it. Removals come first: once a script has written,
 -- Redis lets it finish even when memory is full, so room can always be given back.
+-- An urgent change gets through in the same way. The cloud's size bounds what those add,
+-- and refusing them would leave each replica to hand out the same room by itself.
 local function commit(list)
+  if flag('urgent') then redis.call('HDEL', META, 'nothing') end
   local puts, line = {}, split(ARGV[11], '\n')
   for key in line do
     local value = line()
