@@ -31,7 +31,9 @@ func (tx *Tx) settle() {
 	}
 	if tx.Stage() >= Planning {
 		for _, f := range tx.freed {
-			tx.keep(f)
+			if p := tx.keep(f); p != nil {
+				displaced = append(displaced, p)
+			}
 		}
 		slices.SortFunc(displaced, comparePools)
 		for _, p := range slices.Compact(displaced) {
@@ -43,14 +45,18 @@ func (tx *Tx) settle() {
 }
 
 // keep lets a pool have what it has freed: in place, whatever its shape, up to its shortfall.
-func (tx *Tx) keep(f freed) {
+// It returns the pool if the host is overfull or out of service, so that it must look elsewhere.
+func (tx *Tx) keep(f freed) (unserved *pool) {
 	h := f.host
 	if h.zone == nil {
-		return
+		return nil
 	}
 	p := tx.pools[PoolKey{f.project, f.group, h.zone.name}]
-	if p == nil || p.unused().IsZero() || !tx.suits(p, h) {
-		return
+	if p == nil || p.unused().IsZero() {
+		return nil
+	}
+	if !tx.suits(p, h) {
+		return p
 	}
 	var more Amount
 	for _, r := range allResources {
@@ -70,6 +76,10 @@ func (tx *Tx) keep(f freed) {
 	if slot.Kept = slot.Kept.min(slot.Size.Charge()).max(old.Kept); slot.Kept != old.Kept {
 		tx.put(&slot)
 	}
+	if !h.usable || slot.Kept != old.Kept.Add(more) {
+		return p
+	}
+	return nil
 }
 
 // needyPools returns the pools that lack pieces, those that have waited longest first.

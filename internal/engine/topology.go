@@ -177,7 +177,9 @@ func (e *Engine) recordServices(ctx context.Context, services map[string]reserva
 	if len(changed) == 0 {
 		return nil
 	}
-	return e.observe(ctx, func(tx *reservations.Tx) { tx.ObserveServices(changed) })
+	err := e.observe(ctx, func(tx *reservations.Tx) { tx.ObserveServices(changed) })
+	_ = e.jobs.Trigger("planner") // Until slots have left a failed host, others can take the room they need.
+	return err
 }
 
 // readProviders reads the hosts whose generation has changed, and asks after those that are not listed.
