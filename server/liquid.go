@@ -1,0 +1,85 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/slotkeeper/slotkeeper/internal/admin"
+	"github.com/slotkeeper/slotkeeper/internal/liquid"
+	"github.com/slotkeeper/slotkeeper/limes"
+	"github.com/slotkeeper/slotkeeper/novaclient"
+)
+
+// maxLiquidBytes has room for a change of some 20,000 commitments.
+const maxLiquidBytes = 4 << 20
+
+func (s *server) mountLiquid() {
+	if s.Liquid == nil {
+		return
+	}
+	const prefix = liquidPrefix + "v1"
+	s.echo.GET(prefix+"/info", func(c echo.Context) error {
+		info, err := s.Liquid.Info(c.Request().Context())
+		return answerLimes(c, info, err)
+	})
+	s.echo.POST(prefix+"/report-capacity", liquidRoute(func(c echo.Context, req limes.CapacityRequest) (any, error) {
+		return s.Liquid.ReportCapacity(c.Request().Context(), req)
+	}))
+	s.echo.POST(prefix+"/projects/:id/report-usage", liquidRoute(func(c echo.Context, req limes.UsageRequest) (any, error) {
+		return s.Liquid.ReportUsage(c.Request().Context(), liquidProject(c), req)
+	}))
+	s.echo.PUT(prefix+"/projects/:id/quota", liquidRoute(func(c echo.Context, req limes.QuotaRequest) (any, error) {
+		return nil, s.Liquid.SetQuota(c.Request().Context(), liquidProject(c), req)
+	}))
+	s.echo.POST(prefix+"/change-commitments", liquidRoute(func(c echo.Context, req limes.ChangeRequest) (any, error) {
+		token, _ := c.Get(tokenKey).(novaclient.Token)
+		return s.Liquid.ChangeCommitments(c.Request().Context(), liquid.Caller{UserID: token.UserID, UserName: token.UserName}, req)
+	}))
+}
+
+// liquidRoute ignores unknown fields, which a newer Limes may send.
+func liquidRoute[Request any](serve func(echo.Context, Request) (any, error)) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		var body bytes.Buffer
+		if err := readBody(c, &body, maxLiquidBytes); err != nil {
+			return err
+		}
+		var req Request
+		err := json.Unmarshal(body.Bytes(), &req)
+		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
+			return admin.Errorf(http.StatusBadRequest, "%.200s: has the wrong type, or is out of range", mistyped.Field)
+		} else if err != nil {
+			return admin.Errorf(http.StatusBadRequest, "body: is not a valid JSON request: %.200v", err)
+		}
+		answer, err := serve(c, req)
+		return answerLimes(c, answer, err)
+	}
+}
+
+func answerLimes(c echo.Context, answer any, err error) error {
+	switch {
+	case errors.Is(err, liquid.ErrInvalid):
+		return admin.Errorf(http.StatusBadRequest, "%v", err)
+	case errors.Is(err, liquid.ErrOff):
+		return admin.Errorf(http.StatusServiceUnavailable, "%v", err)
+	case err != nil:
+		return err
+	case answer == nil:
+		return c.NoContent(http.StatusNoContent)
+	}
+	return c.JSON(http.StatusOK, answer)
+}
+
+// liquidProject undoes the escaping that echo leaves in a parameter when it has routed by the raw path.
+func liquidProject(c echo.Context) string {
+	id := c.Param("id")
+	if plain, err := url.PathUnescape(id); err == nil && c.Request().URL.RawPath != "" {
+		return plain
+	}
+	return id
+}
