@@ -100,7 +100,7 @@ func (p *parser) parse(text, extension string) {
 	switch {
 	case strings.TrimSpace(text) == "":
 	case strings.ContainsRune(text, 0):
-		p.faultf(0, "this is not a text file; save it as CSV or YAML")
+		p.faultf(lineAt(text, strings.IndexByte(text, 0)), "there is a NUL byte, so this is not a text file; save it as CSV or YAML")
 	case extension == ".yaml" || extension == ".yml" || extension == ".json":
 		p.yaml(text)
 	case extension != ".csv" && extension != ".tsv" && findHeader(text) == nil && looksLikeYAML.MatchString(text):
@@ -109,6 +109,8 @@ func (p *parser) parse(text, extension string) {
 		p.csv(text)
 	}
 }
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 
 func (p *parser) faultf(line int, format string, args ...any) {
 	switch {

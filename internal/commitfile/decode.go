@@ -2,6 +2,7 @@ package commitfile
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -14,12 +15,15 @@ import (
 // Files that were joined have byte order marks in the middle.
 var tidy = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "")
 
+// fence is what comes along when a file is copied out of a ticket or a wiki.
+var fence = regexp.MustCompile("(?m)^```[a-z]* *$")
+
 // decode returns UTF-8 text whose lines end in \n.
 func decode(data []byte) string {
 	if decoded, err := encodingOf(data).NewDecoder().Bytes(data); err == nil {
 		data = decoded
 	}
-	return strings.TrimRight(tidy.Replace(string(data)), "\x00\x1a")
+	return fence.ReplaceAllString(strings.TrimRight(tidy.Replace(string(data)), "\x00\x1a"), "")
 }
 
 func encodingOf(data []byte) encoding.Encoding {

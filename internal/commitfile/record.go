@@ -13,7 +13,10 @@ import (
 
 const maxValue = 1024
 
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+var (
+	validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+	totals  = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum):?$`)
+)
 
 // A cell is one value of a commitment, in either format.
 type cell struct {
@@ -46,7 +49,11 @@ func (p *parser) record(line int, cells []cell) {
 		p.Skipped = append(p.Skipped, Remark{line, reason})
 		return
 	}
+	before := len(p.faults)
 	row := p.row(line, by)
+	if len(p.faults) > before && !p.stopped && len(cells) > 0 && totals.MatchString(cells[0].value) {
+		p.faults = append(p.faults[:before], Remark{line, fmt.Sprintf("%q looks like a row of totals; remove it", cells[0].value)})
+	}
 	if earlier, used := p.ids[row.ID]; used && row.ID != "" {
 		p.faultf(line, "id: %q is on line %d too; give each commitment its own, or none", row.ID, earlier)
 	}

@@ -10,6 +10,7 @@ import (
 
 var (
 	yearLast  = regexp.MustCompile(`^([0-9]{1,2})([./-])([0-9]{1,2})[./-]([0-9]{4})\b`)
+	serial    = regexp.MustCompile(`^[0-9]{5}([.,][0-9]+)?$`)
 	clockTime = regexp.MustCompile(`^(.+?)(?:T|,? )([0-9]{1,2}:[0-9]{2}.*)$`)
 
 	dateLayouts  = []string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
@@ -32,6 +33,9 @@ func ParseTime(text string) (time.Time, error) {
 			day, month = month, day
 		}
 		plain = fmt.Sprintf("%s-%d-%d%s", m[4], month, day, plain[len(m[0]):])
+	}
+	if serial.MatchString(plain) {
+		return time.Time{}, fmt.Errorf("%.40q looks like a spreadsheet's number for a day; format the column as YYYY-MM-DD", text)
 	}
 	date, clock := plain, "0:00"
 	if m := clockTime.FindStringSubmatch(plain); m != nil {

@@ -12,7 +12,10 @@ import (
 // maxKeys bounds the work for one commitment, whatever its merge keys refer to.
 const maxKeys = 200
 
-var looksLikeYAML = regexp.MustCompile(`(?m)^\s*(- |[\[{]|[\w ]+:(\s|$))`)
+var (
+	looksLikeYAML = regexp.MustCompile(`(?m)^\s*(- |[\[{]|[\w ]+:(\s|$))`)
+	falseSpace    = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|[:-]\x{a0}`)
+)
 
 // yaml reads documents that are a list, a list under "commitments", or one commitment.
 func (p *parser) yaml(text string) {
@@ -22,6 +25,9 @@ func (p *parser) yaml(text string) {
 			return
 		} else if err != nil {
 			p.faultf(0, "this is not valid YAML: %.300v", err)
+			if at := falseSpace.FindStringIndex(text); at != nil {
+				p.faultf(lineAt(text, at[0]), "a tab or a no-break space stands where YAML needs a plain space")
+			}
 			return
 		}
 		for _, root := range document.Content {
