@@ -185,3 +185,26 @@ func TestJobsShowFailuresAndRunOnRequest(t *testing.T) {
 	}
 	expectList(t, "audit log", o.actions(), "job.run all-servers")
 }
+
+func TestExplainTellsRefusalsApart(t *testing.T) {
+	o := newOperator(t, 128, 128)
+	o.create(asking("alpha", 128))
+	own := o.slotHosts("")[0]
+	o.create(asking("beta", 128))
+	refusal := func(spec simcloud.CreateSpec) string {
+		op, _ := o.Cloud.Create(o.Ctx, spec)
+		return fetch[openapi.Explanation](o, "/explain/"+op.ServerID()).Summary
+	}
+	expectWords(t, refusal(simcloud.CreateSpec{Project: "beta", Flavor: "c4_m16", Host: own}), "Nova did not offer its host", "0 GiB of 128 GiB used")
+	o.Boot("alpha", "c32_m128")
+	expectWords(t, refusal(simcloud.CreateSpec{Project: "alpha", Flavor: "c4_m16"}), "too little left for c4_m16", "128 GiB of 128 GiB used")
+}
+
+func TestServiceWithSeveralNodesNeedsOneNamed(t *testing.T) {
+	o := newOperator(t, 128)
+	_, err := o.Cloud.AddHost(simcloud.HostSpec{Name: "hv-1", Node: "second", Zone: "az-a", Inventories: enginetest.Inventories(64)})
+	o.Must(err)
+	o.Run(10 * time.Second)
+	o.refuses(o.call("PUT", "/hosts/hv-1/cordon", openapi.Cordon{Reason: "which?"}), 400, "host", "several nodes")
+	expect(t, "node", fetch[openapi.HostDetail](o, "/hosts/second").Host.Capacity.MemoryMB, 64<<10)
+}
