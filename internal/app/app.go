@@ -89,7 +89,7 @@ func (a *App) wire(cloud *novaclient.Client) (http.Handler, error) {
 		return nil, fmt.Errorf("%w (see --data-dir)", err)
 	}
 
-	_, err = liquid.New(a.engine, c.Liquid)
+	liquidService, err := liquid.New(a.engine, c.Liquid)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (a *App) wire(cloud *novaclient.Client) (http.Handler, error) {
 
 	routes, err := server.New(server.Options{
 		Engine: a.engine, NoAuth: c.NoAuth, HookSecret: string(c.Hook.Secret), Roles: server.Roles(c.Roles),
-		TokenCacheTime: c.TokenCacheTime, Metrics: m.Handler(), Auditor: auditor, Syncer: syncer, Version: Version(),
+		TokenCacheTime: c.TokenCacheTime, Metrics: m.Handler(), Auditor: auditor, Syncer: syncer, Liquid: liquidService, Version: Version(),
 	})
 	if err != nil {
 		return nil, err
