@@ -20,7 +20,7 @@ var (
 	jobRuns        = describe("job_runs_total", "Runs of a background job, failed ones included.", "name")
 	jobFailures    = describe("job_failures_total", "Runs of a background job that failed as a whole.", "name")
 	failingTargets = describe("job_failing_targets", "Targets of a job whose last try failed. Only a replica that reads OpenStack has it.", "name")
-	sourceAge      = describe("source_age_seconds", "Time since a source was last read. For OpenStack, only a replica that reads it has it.", "source")
+	sourceAge      = describe("source_age_seconds", "Time since a source was last read. Only a replica that reads it has it.", "source")
 )
 
 // sources are the jobs whose last success is the age of what the ledger knows.

@@ -46,7 +46,8 @@ spec:
         - name: slotkeeper
           image: "{{ .Values.image.repository }}:{{ required "set image.tag" .Values.image.tag }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [serve, --config=/etc/slotkeeper/config/config.yaml]
+          # The flag wins over a SLOTKEEPER_LISTEN in the Secret.
+          args: [serve, --config=/etc/slotkeeper/config/config.yaml, "--listen=:8080"]
           envFrom:
             - secretRef:
                 name: {{ include "slotkeeper.secretName" . | quote }}
