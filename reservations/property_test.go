@@ -1,0 +1,248 @@
+package reservations
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// TestMain seeds the property tests. The command line can override that: -rapid.seed=0 -rapid.checks=10000.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "60", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// describe writes out a ledger's records and all that it derives from them.
+func describe(l *Ledger, now time.Time) string {
+	var lines []string
+	for r := range l.Records() {
+		lines = append(lines, fmt.Sprintf("%s %+v", r.Key(), r))
+	}
+	for _, room := range l.Rooms() {
+		lines = append(lines, fmt.Sprintf("%+v, yielding %v", room, l.hosts[room.Host].yielding))
+	}
+	for _, p := range l.Pools(now) {
+		lines = append(lines, fmt.Sprintf("%#v", p))
+	}
+	for _, u := range l.Unsettled(now) {
+		if in := l.instances[u.Instance]; len(in.allocations)+len(in.holds) > 0 {
+			lines = append(lines, fmt.Sprint("unsettled ", u.Instance, u.Hosts))
+		}
+	}
+	slices.Sort(lines)
+	untidy, needy := l.PoolsToPlan()
+	return fmt.Sprint(strings.Join(lines, "\n"), untidy, needy)
+}
+
+func onlyIn(text, other string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.Contains(other, line) }), "\n")
+}
+
+// machine drives a ledger with a Placement of its own.
+type machine struct {
+	l         *Ledger
+	now       time.Time
+	flavors   []Flavor
+	hosts     []string
+	placement map[string]map[string]Resources
+	serial    int
+}
+
+func (m *machine) id() string {
+	m.serial++
+	return fmt.Sprintf("id%03d", m.serial)
+}
+
+// decide makes a decision as a dry run, then for real.
+func (m *machine) decide(t *rapid.T, decide func(*Tx) error) error {
+	before := describe(m.l, m.now)
+	dry, dryErr := m.l.Decide(m.now, decide)
+	if after := describe(m.l, m.now); after != before {
+		t.Fatalf("deciding changed the ledger from\n%s\nto\n%s", onlyIn(before, after), onlyIn(after, before))
+	}
+	change, err := m.l.Decide(m.now, decide)
+	if !reflect.DeepEqual(dryErr, err) || !reflect.DeepEqual(dry.Writes, change.Writes) {
+		t.Fatalf("the dry run gave %+v, %v and the real one %+v, %v", dry, dryErr, change, err)
+	}
+	m.l.Apply(change.Writes)
+	return err
+}
+
+func (m *machine) do(t *rapid.T, act func(*Tx)) {
+	_ = m.decide(t, func(tx *Tx) error { act(tx); return nil })
+}
+
+func (m *machine) read(t *rapid.T, host string) {
+	reads := []HostRead{{Host: host, Began: m.l.Mark(m.now), Allocations: maps.Clone(m.placement[host])}}
+	m.do(t, func(tx *Tx) { tx.ObserveHosts(reads) })
+}
+
+var (
+	anyProject  = rapid.SampledFrom([]string{"alpha", "beta", "gamma"})
+	anyResource = rapid.SampledFrom([]Resource{RAM, RAM, Cores})
+)
+
+func (m *machine) commit(t *rapid.T) {
+	c := commitmentOf(m.id(), anyProject.Draw(t, "project"), anyResource.Draw(t, "resource"), 0)
+	fits := m.l.WouldFit(&c)
+	if c.Amount = fits; fits > 0 {
+		if _, err := m.l.Decide(m.now, func(tx *Tx) error { return tx.Commit([]Commitment{c}, true) }); err != nil {
+			t.Fatalf("%s would fit, but: %v\n%s", c.Resource.Format(fits), err, describe(m.l, m.now))
+		}
+	}
+	if c.Amount = rapid.Int64Range(1, 12).Draw(t, "amount") * 4; c.Resource == RAM {
+		c.Amount <<= 12
+	}
+	_ = m.decide(t, func(tx *Tx) error { return tx.Commit([]Commitment{c}, true) })
+}
+
+func (m *machine) end(t *rapid.T) {
+	if all := m.l.Commitments(); len(all) > 0 {
+		c := *all[rapid.IntRange(0, len(all)-1).Draw(t, "commitment")]
+		c.Status = Deleted
+		if err := m.decide(t, func(tx *Tx) error { return tx.Commit([]Commitment{c}, true) }); err != nil {
+			t.Fatalf("deleting a commitment: %v", err)
+		}
+	}
+}
+
+func (m *machine) boot(t *rapid.T) {
+	f := rapid.SampledFrom(m.flavors).Draw(t, "flavor")
+	req := &Request{Instance: m.id(), Project: anyProject.Draw(t, "project"), Flavor: f, Size: f.Size(rapid.Bool().Draw(t, "volume"))}
+	covered := false
+	for _, id := range m.hosts {
+		if status, _ := m.l.HostStatus(id); status.Usable {
+			req.Hosts = append(req.Hosts, Candidate{Host: id, Node: id})
+			covered = covered || slices.ContainsFunc(m.l.SlotsOn(id), func(s *Slot) bool { return s.Pool.Project == req.Project && req.Size.Fits(s.Size) })
+		}
+	}
+	before := m.l.Pools(m.now)
+	var d Decision
+	m.do(t, func(tx *Tx) { d = tx.Schedule(req, ScheduleOptions{Fresh: true}) })
+	for _, was := range before {
+		if is := m.l.Pool(was.PoolKey, m.now); was.Project != req.Project && (is.Short[RAM] > was.Short[RAM] || is.Short[Cores] > was.Short[Cores] || was.Whole && !is.Whole) {
+			t.Fatalf("a boot of %s took %+v to %+v", req.Project, was, is)
+		}
+	}
+	if covered && d.Outcome != Covered {
+		t.Fatalf("a covered boot was %s", d.Outcome)
+	}
+	if len(d.Hosts) == 0 {
+		return
+	}
+	host := d.Hosts[0]
+	if status, _ := m.l.HostStatus(host); status.Free[MemoryMB] < 0 || status.Free[VCPU] < 0 {
+		t.Fatalf("the hold oversold its host: %+v", status)
+	}
+	if rapid.Bool().Draw(t, "lands") {
+		m.placement[host][req.Instance] = req.Size
+		m.read(t, host)
+		server := Server{ID: req.Instance, Project: req.Project, Group: "g", Node: host, Status: "ACTIVE", Flavor: f.Name}
+		m.do(t, func(tx *Tx) { tx.ObserveServers([]Server{server}, m.l.Mark(m.now)) })
+		m.do(t, (*Tx).ConfirmLanded)
+	}
+}
+
+func (m *machine) free(t *rapid.T) {
+	host := rapid.SampledFrom(m.hosts).Draw(t, "host")
+	if servers := slices.Sorted(maps.Keys(m.placement[host])); len(servers) > 0 {
+		delete(m.placement[host], rapid.SampledFrom(servers).Draw(t, "server"))
+		m.read(t, host)
+	} else if holds := m.l.Holds(); len(holds) > 0 {
+		m.do(t, func(tx *Tx) { tx.Release(holds[0].Instance, "") })
+	}
+}
+
+func (m *machine) disturb(t *rapid.T) {
+	host := rapid.SampledFrom(m.hosts).Draw(t, "host")
+	if rapid.Bool().Draw(t, "bypass") {
+		m.placement[host][m.id()] = m.flavors[0].Size(false)
+		m.read(t, host)
+		return
+	}
+	service := m.l.Host(host).Service
+	service.Up = !service.Up
+	m.do(t, func(tx *Tx) { tx.ObserveServices(map[string]Service{host: service}) })
+}
+
+// plan must come to rest, with no pool keeping more than it has left.
+func (m *machine) plan(t *rapid.T) {
+	m.now = m.now.Add(time.Second)
+	for round, before := 0, ""; before != describe(m.l, m.now); round++ {
+		if before = describe(m.l, m.now); round == 8 {
+			t.Fatalf("the planner does not come to rest:\n%s", before)
+		}
+		untidy, needy := m.l.PoolsToPlan()
+		for _, key := range append(untidy, needy...) {
+			m.do(t, func(tx *Tx) { tx.Plan(key) })
+		}
+	}
+	if untidy, _ := m.l.PoolsToPlan(); len(untidy) > 0 {
+		t.Fatalf("%v stay untidy:\n%s", untidy, describe(m.l, m.now))
+	}
+	for _, p := range m.l.Pools(m.now) {
+		if !p.Reserved.sub(p.Committed.sub(p.Used).floor()).floor().IsZero() {
+			t.Fatalf("%+v keeps too much", p)
+		}
+	}
+}
+
+func (m *machine) check(t *rapid.T) {
+	for _, room := range m.l.Rooms() {
+		if !room.Slots.Fits(room.Open) {
+			t.Fatalf("oversold: %+v", room)
+		}
+	}
+}
+
+func (m *machine) reload(t *rapid.T) {
+	records := slices.SortedFunc(m.l.Records(), func(a, b Record) int { return strings.Compare(a.Key(), b.Key()) })
+	again := NewLedger(*m.l.Policy())
+	for _, i := range rapid.Permutation(indexes(len(records))).Draw(t, "order") {
+		again.Apply([]Write{{Record: records[i]}})
+	}
+	if got, want := describe(again, m.now), describe(m.l, m.now); got != want {
+		t.Fatalf("in another order the records give\n%s\nand not\n%s", onlyIn(got, want), onlyIn(want, got))
+	}
+}
+
+func indexes(n int) []int {
+	list := make([]int, n)
+	for i := range list {
+		list[i] = i
+	}
+	return list
+}
+
+func TestLedgerKeepsItsRules(t *testing.T) {
+	catalogs := [][]Flavor{
+		{flavorOf(16, 4, 10), flavorOf(32, 8, 10), flavorOf(64, 16, 10)},
+		{flavorOf(16, 8, 100), flavorOf(48, 8, 10), flavorOf(64, 32, 10)},
+		{{Name: "video", MemoryMB: 32<<10 - 16, VCPUs: 8}},
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		m := &machine{now: testTime, flavors: catalogs[rapid.IntRange(0, len(catalogs)-1).Draw(t, "catalog")], placement: map[string]map[string]Resources{}}
+		var hosts []*Host
+		for i, gib := range rapid.SliceOfN(rapid.SampledFrom([]int64{48, 64, 128, 200}), 1, 4).Draw(t, "hosts") {
+			id := fmt.Sprintf("h%d", i)
+			hosts, m.hosts, m.placement[id] = append(hosts, hostOf(id, gib)), append(m.hosts, id), map[string]Resources{}
+		}
+		m.l = ledgerOf(groupAll(0), m.flavors, hosts...)
+		t.Repeat(map[string]func(*rapid.T){
+			"": m.check, "commit": m.commit, "end": m.end, "boot": m.boot, "boot again": m.boot, "free": m.free, "disturb": m.disturb, "plan": m.plan,
+		})
+		m.reload(t)
+	})
+}
