@@ -1,6 +1,6 @@
 // What an operator can do about a pool at risk, a refusal or the service's state.
 import { amount, count, sentence } from "./format.js";
-import { code, link, notice, poolOf } from "./parts.js";
+import { code, link, note, notice, poolOf } from "./parts.js";
 
 export function poolAdvice(pool) {
   const { zone, reason = "" } = pool;
@@ -46,10 +46,10 @@ export function serviceNotices(status) {
   const jobs = link("jobs", "jobs");
   return [
     !store.up && notice("bad", "Redis is down.", "This is the last known state. Nova is answered from it, and commitments cannot change until Redis is back. ",
-      store.error && code(store.error)),
+      store.error && note(store.error)),
     !status.ready && notice("warn", "Not ready.", `The service is still ${status.stage}. If that lasts, see the `, jobs, "."),
     status.failing_jobs.length > 0 && notice("warn", `${count(status.failing_jobs.length, "job")} failing.`, "What is shown may be out of date. ",
-      status.failing_jobs.slice(0, 3).map((job) => [link(job.name, "job", { name: job.name }), job.error ? `: ${job.error}. ` : ". "])),
+      status.failing_jobs.slice(0, 3).map((job) => note(link(job.name, "job", { name: job.name }), job.error && `: ${job.error}`))),
     (shadow.everywhere || shadow.zones.length > 0) && notice("warn", "Shadow mode.",
       sentence(`nothing is enforced in ${shadow.everywhere ? "any zone" : shadow.zones.join(", ")}`)),
   ];

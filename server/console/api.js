@@ -48,6 +48,6 @@ export const get = (path, query) => call("GET", path + queryString(query));
 
 // optional is for a part of a page: its outage becomes its result, and the rest still shows.
 export const optional = (promise) => promise.catch((error) => {
-  if (error.status >= 500) return error;
+  if (error.transient) return error;
   throw error;
 });

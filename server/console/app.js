@@ -29,7 +29,7 @@ const currentView = () => viewFor(route().view, context.operator);
 const selecting = () => !getSelection().isCollapsed && getSelection().containsNode(main, true);
 
 function liveness() {
-  if (outage) return ["bad", "Stale"];
+  if (outage || context.status?.store.up === false) return ["bad", "Stale"];
   if (paused) return ["warn", "Paused"];
   return selecting() ? ["warn", "Held for selection"] : ["good", "Live"];
 }

@@ -1,5 +1,6 @@
 import { get } from "../api.js";
 import { roomColumns, roomLegend } from "../bars.js";
+import { h } from "../dom.js";
 import { classes, count, number, size } from "../format.js";
 import {
   ago, badge, code, facts, filters, hostLink, input, instanceLink, link, note, PAGE, pager, poolKey, poolLink, projectOf, section, select, table, zoneSelect,
@@ -20,7 +21,7 @@ export function zoneTable(zones, className) {
   return table(zones, (zone) => zone.name, [
     ["Zone", (z) => [link(z.name || "No zone", "hosts", { zone: z.name }), z.shadow && badge("warn", "Shadow")], "name"],
     ["Hosts", (z) => [
-      number(z.hosts),
+      h("span", null, number(z.hosts)),
       z.hosts > z.usable_hosts && badge("bad", `${number(z.hosts - z.usable_hosts)} out`),
       z.cordoned_hosts > 0 && badge("warn", `${number(z.cordoned_hosts)} cordoned`),
     ], "tight"],
@@ -47,9 +48,9 @@ export const hosts = {
     return { body: [
       section("Zones", roomLegend(), zoneTable(status.zones.filter((z) => !query.zone || z.name === query.zone), className)),
       section("Hosts", note(count(page.total, "host"), page.keptFor && `, read every ${page.keptFor} in this order`),
-        table(page.items, (h) => h.id, [
-          ["Host", (h) => [hostLink(h.name || h.node || h.id, h.id), hostBadges(h)], "name"],
-          ["Zone", (h) => h.zone, "tight"],
+        table(page.items, (host) => host.id, [
+          ["Host", (host) => [hostLink(host.name || host.node || host.id, host.id), hostBadges(host)], "name"],
+          ["Zone", (host) => host.zone, "tight"],
           ...roomColumns(className),
         ], "No host matches."), pager(page)),
     ] };

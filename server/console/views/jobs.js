@@ -47,11 +47,11 @@ export const job = {
     select("Targets", "failing", [["", "All"], ["true", "Failing"]])),
   async load({ name = "", failing, cursor }, { session }) {
     const page = await get(`jobs/${encodeURIComponent(name)}/targets`, { failing, cursor, limit: PAGE });
-    return { title: `Job ${name}`, body: section("Targets", session.access === "admin" && runButton(name),
+    return { title: `Job: ${name}`, body: section("Targets", session.access === "admin" && runButton(name),
       table(page.items, (t) => t.target, [
         ["Target", (t) => t.target || "The whole job", "name"],
         ["State", (t) => state(t, t.failures > 0 && `${number(t.failures)} failed in a row`)],
-        ["History, newest last", (t) => history(t.history), "prose"],
+        ["History", (t) => history(t.history), "prose"],
         ...times,
       ], "No target matches."), pager(page)) };
   },

@@ -32,8 +32,8 @@ function risks({ pools_at_risk: pools, pools_at_risk_count: total }) {
     table(pools, poolKey, [
       ["Project", (p) => [poolLink(p), note(`${p.group} in ${p.zone}`)], "name"],
       ["Committed", (p) => amount(p.committed), "number"],
-      ["For", (p) => p.short_since && duration(Math.max(secondsSince(p.short_since), 0)), "number"],
-      ["Reason", (p) => [p.reason, note(p.largest_flavor ? `Can still boot ${p.largest_flavor}` : "No slot takes any flavor")], "prose"],
+      ["At risk for", (p) => p.short_since && duration(Math.max(secondsSince(p.short_since), 0)), "number"],
+      ["Reason", (p) => [p.reason, note(p.largest_flavor ? `Can still boot ${p.largest_flavor}` : "No slot is left to boot into")], "prose"],
       ["Next step", poolAdvice, "prose"],
     ]));
 }

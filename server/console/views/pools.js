@@ -11,11 +11,11 @@ const health = (pool) => pool.whole ? badge("good", "Whole") : badge("bad", "At 
 
 function poolTable(items, none) {
   return table(items, poolKey, [
-    ["Project", poolLink, "name"],
+    ["Project", poolLink],
     ["Group", (p) => p.group],
-    ["Zone", (p) => p.zone, "tight"],
-    ["Health", (p) => [health(p), p.reason && note(p.reason)]],
-    ["Commitment", poolBar, "wide"],
+    ["Zone", (p) => p.zone],
+    ["Health", (p) => [health(p), p.reason && note(p.reason)], items.some((p) => p.reason) && "prose"],
+    ["Commitment", poolBar, "gauge"],
     ...[["Committed", "committed"], ["Used", "used"], ["Reserved", "reserved"], ["Short", "short"]].map(([heading, part]) =>
       [heading, (p) => amount(p[part], p.committed), "number"]),
   ], none);
@@ -37,7 +37,7 @@ export const pools = {
     const risky = long && await get("pools", { ...filter, at_risk: true, limit: 10 });
     return { body: [
       risky?.total > 0 && section("At risk", risky.next_cursor && link(`All ${number(risky.total)}`, "pools", { ...filter, at_risk: "true" }), poolTable(risky.items)),
-      section(query.at_risk ? "At risk" : "All pools", poolLegend(),
+      section(query.at_risk ? "At risk" : "Pools", poolLegend(),
         poolTable(page.items.toSorted((a, b) => a.whole - b.whole), "No pool matches. A pool comes with a project's first commitment in a flavor group and zone."),
         pager(page)),
     ] };
@@ -65,9 +65,9 @@ const usageTable = (page, operator) => table(page.items, (u) => u.instance, [
 
 const spellTable = (spells) => table(spells, (s) => s.start, [
   ["From (UTC)", (s) => when(s.start), "tight"],
-  ["For", (s) => [duration(s.seconds), !s.end && badge("bad", "Still")], "tight"],
+  ["For", (s) => s.end ? duration(s.seconds) : badge("bad", `${duration(s.seconds)} so far`), "tight"],
   ["Reason", (s) => s.reason, "prose"],
-], "None among the project's latest.");
+], "None is on record.");
 
 export const pool = {
   title: "Pool",
