@@ -11,9 +11,9 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/gophercloud/gophercloud/v2"
 	"github.com/spf13/pflag"
 
 	"github.com/slotkeeper/slotkeeper/novaclient"
@@ -117,8 +117,8 @@ func (c *connection) tokenSource() (func(context.Context) (string, error), error
 			return token, nil
 		}
 		_, unreachable := errors.AsType[net.Error](err)
-		answer, _ := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err)
-		if unreachable || answer.Actual >= http.StatusInternalServerError {
+		// novaclient gives Keystone's status only in words.
+		if unreachable || strings.Contains(err.Error(), " answered 5") {
 			return "", failf(exitUnavailable, "%w", err)
 		}
 		return "", failf(exitAuth, "%w", err)

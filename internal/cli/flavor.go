@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -52,7 +53,8 @@ func (a *app) fit() *cobra.Command {
 			return err
 		}
 		return renderList(a, list.Items, func(f openapi.Fit) []cell {
-			cells := []cell{col("Zone", f.Zone), col("Group", f.Group), col("RAM", openapi.Amount{RAM: f.Fits.RAM}), col("Or cores", f.Fits.Cores)}
+			// Not rounded, so that it can be given to "commitment create".
+			cells := []cell{col("Zone", f.Zone), col("Group", f.Group), col("RAM", size.FormatMiB(f.Fits.RAM)), col("Or cores", f.Fits.Cores)}
 			if a.format == formatCSV {
 				cells = append(cells[:2], col("Fits", f.Fits))
 			}
