@@ -88,7 +88,7 @@ func (o *option) dropped(size Resources) Dropped {
 	if o.pool != nil {
 		d.OwnSlot = o.pool.slot(o.host).Size
 	}
-	if size = o.host.facts.own(size); size.Fits(d.Open.Sub(d.Slots).Add(d.OwnSlot)) {
+	if size = o.host.facts.own(size); o.host.usable && size.Fits(d.Open.Sub(d.Slots).Add(d.OwnSlot)) {
 		d.Reason = StrictAlternate
 	} else if size.Fits(d.Open) {
 		d.Reason = HostReserved

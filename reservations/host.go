@@ -178,21 +178,34 @@ func (l *Ledger) setFacts(h *host, facts *Host) {
 	}
 	l.reviewAll = true
 	if h.zone != oldZone {
-		l.changeZone(h, oldZone)
+		h.changeZone(oldZone)
+	}
+	if h.zone != oldZone || old != nil && facts != nil && old.Service.Node != facts.Service.Node {
+		l.recountHost(h, old != nil)
 	}
 }
 
-func (l *Ledger) changeZone(h *host, from *zone) {
+func (h *host) changeZone(from *zone) {
 	if from != nil {
 		from.hosts = without(from.hosts, h)
 	}
 	if h.zone != nil {
 		h.zone.hosts, h.zone.sorted = append(h.zone.hosts, h), false
 	}
+}
+
+// recountHost recounts the instances that a host's zone or name matters to.
+func (l *Ledger) recountHost(h *host, wasKnown bool) {
 	for _, a := range h.allocations {
 		l.recount(l.instances[a.Instance()])
 	}
-	if h.holds > 0 {
+	if h.facts != nil {
+		for in := range l.homeless[h.facts.Service.Node] {
+			l.house(in)
+			l.recount(in)
+		}
+	}
+	if h.holds > 0 || wasKnown {
 		for in := range l.unsettled {
 			l.recount(in)
 		}

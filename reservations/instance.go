@@ -70,6 +70,13 @@ func (l *Ledger) home(in *instance) *host {
 	return l.nodes[in.server.Node]
 }
 
+// house takes a server off the list of those whose host is unknown.
+func (l *Ledger) house(in *instance) {
+	if delete(l.homeless[in.server.Node], in); len(l.homeless[in.server.Node]) == 0 {
+		delete(l.homeless, in.server.Node)
+	}
+}
+
 // recount works out what an instance uses. It counts once in a pool, however many
 // hosts it has room on, and at the larger size during a resize. While it moves
 // between pools it counts in both: the one it leaves has not got the room back yet.
@@ -117,6 +124,12 @@ func (l *Ledger) recount(in *instance) {
 		}
 	}
 
+	if home == nil && in.server != nil && !in.server.gone() {
+		if l.homeless[in.server.Node] == nil {
+			l.homeless[in.server.Node] = map[*instance]struct{}{}
+		}
+		l.homeless[in.server.Node][in] = struct{}{}
+	}
 	agreed := atHome && len(in.allocations) == 1 || home == nil && len(in.allocations) == 0
 	if agreed && len(in.holds) == 0 {
 		delete(l.unsettled, in)

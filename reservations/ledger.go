@@ -30,6 +30,8 @@ type Ledger struct {
 
 	// unsettled has the instances with a hold, or on which Nova and Placement disagree.
 	unsettled map[*instance]struct{}
+	// homeless has, by node, the servers on hosts that the ledger does not know.
+	homeless map[string]map[*instance]struct{}
 	// needy has the pools that lack pieces and untidy those with other work for the
 	// planner, as of the last review.
 	needy, untidy, toReview map[*pool]struct{}
@@ -51,7 +53,7 @@ func NewLedger(policy Policy) *Ledger {
 		projects: map[string]map[*pool]struct{}{}, commitments: map[string]*Commitment{},
 		batches: map[string][]*Hold{}, quotas: map[string]*Quota{}, notes: map[string]*Note{},
 		unsettled: map[*instance]struct{}{}, needy: map[*pool]struct{}{}, untidy: map[*pool]struct{}{},
-		toReview: map[*pool]struct{}{},
+		toReview: map[*pool]struct{}{}, homeless: map[string]map[*instance]struct{}{},
 	}
 }
 
@@ -121,6 +123,9 @@ func (l *Ledger) swap(w Write) Write {
 	case *Server:
 		in := l.touchInstance(r.ID)
 		old := in.server
+		if old != nil {
+			l.house(in)
+		}
 		in.server = unless(w.Remove, r)
 		l.recount(in)
 		return inverse(old, r)

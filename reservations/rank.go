@@ -55,7 +55,9 @@ func (l *Ledger) rank(req *Request, group string, repeated *Hold) (all []option,
 				counted = in.countsIn(p) && (repeated == nil || len(repeated.Sources) > 0)
 			}
 			o.pool, o.counted = p, counted
-			l.weigh(o, req.Size)
+			if l.weigh(o, req.Size); !h.usable && o.tier != tierSlot && l.owedElsewhere(o, req.Size) {
+				o.tier = tierDropped
+			}
 			if repeated != nil {
 				o.preferHeld(repeated)
 			}
@@ -152,6 +154,23 @@ func (l *Ledger) weigh(o *option, size Resources) {
 	default:
 		o.tier = tierOf(size, room.Sub(h.yielding))
 	}
+}
+
+// owedElsewhere guards a host that Nova offers before we have seen it come back into
+// service. Its free room is then about to go to the pools that are short.
+func (l *Ledger) owedElsewhere(o *option, size Resources) bool {
+	l.review()
+	free := o.host.free()
+	for p := range l.needy {
+		if fits := l.fits(p); l.suits(p, o.host) {
+			short := Amount{fits[RAM].short(), fits[Cores].short()}
+			if p == o.pool && !short.IsZero() {
+				return false
+			}
+			free = free.Sub(o.host.shape(l.groups[p.key.Group], short.sub(p.slot(o.host).Kept)))
+		}
+	}
+	return !o.lacking(size).Fits(free)
 }
 
 func tierOf(size, calm Resources) tier {

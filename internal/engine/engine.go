@@ -131,6 +131,9 @@ func (e *Engine) History() *history.History { return e.history }
 // Jobs returns this replica's jobs. Further ones must be added before the engine runs.
 func (e *Engine) Jobs() *jobs.Runner { return e.jobs }
 
+// Name returns how this replica appears as the holder of the lease.
+func (e *Engine) Name() string { return e.opts.Name }
+
 // Shadow reports whether every zone is in shadow mode on this replica.
 func (e *Engine) Shadow() bool { return e.opts.Shadow }
 

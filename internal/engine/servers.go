@@ -107,6 +107,26 @@ func (e *Engine) listServers(ctx context.Context, _ *jobs.Targets) error {
 	return nil
 }
 
+// checkServerList asks Nova about a few allocations that its list has not explained. A list
+// that has left their servers out would make every commitment look unused.
+func (e *Engine) checkServerList(ctx context.Context) error {
+	if e.stage() != reservations.Reading {
+		return nil
+	}
+	var unknown []reservations.Unsettled
+	e.store.View(func(l *reservations.Ledger) { unknown = l.Unsettled(e.clock.Now()) })
+	unknown = slices.DeleteFunc(unknown, func(u reservations.Unsettled) bool { return !u.Unknown })
+	for _, u := range unknown[:min(len(unknown), mostLookUps)] {
+		server, err := e.cloud.Server(ctx, u.Instance)
+		if errors.Is(err, novaclient.ErrNotFound) || err == nil && (server.Node == "" || server.Status == "BUILD") {
+			continue // A migration, a leak, or a server that is only just landing.
+		}
+		_ = e.jobs.Trigger("all-servers")
+		return errors.Join(fmt.Errorf("server %s is missing from Nova's list", u.Instance), err)
+	}
+	return nil
+}
+
 // followServers reads the servers that have changed since it last ran.
 func (e *Engine) followServers(ctx context.Context, _ *jobs.Targets) error {
 	if e.stage() == reservations.Reading && !e.serversRead.read.Load() {

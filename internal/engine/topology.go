@@ -230,11 +230,11 @@ func (e *Engine) readProviders(ctx context.Context, targets *jobs.Targets, provi
 	if err != nil || services == nil {
 		return err
 	}
-	return e.markHostsRead(waiting, len(providers))
+	return e.markHostsRead(ctx, waiting, len(providers))
 }
 
 // markHostsRead waits for every host, but not for ever for a few that cannot be read: they carry no slots.
-func (e *Engine) markHostsRead(unread, of int) error {
+func (e *Engine) markHostsRead(ctx context.Context, unread, of int) error {
 	if e.hostsRead.read.Load() {
 		return nil
 	}
@@ -245,6 +245,9 @@ func (e *Engine) markHostsRead(unread, of int) error {
 	}
 	if e.topology.passes++; unread > max(of/100, 1) || unread > 0 && e.topology.passes < 3 {
 		return fmt.Errorf("%d of %d hosts have not been read", unread, of)
+	}
+	if err := e.checkServerList(ctx); err != nil {
+		return err
 	}
 	e.hostsRead.MarkRead()
 	return nil

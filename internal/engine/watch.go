@@ -23,6 +23,7 @@ const (
 type watcher struct {
 	watched    map[string]watch
 	migrations time.Time
+	relisted   time.Time
 }
 
 type watch struct {
@@ -78,6 +79,12 @@ func (e *Engine) watch(ctx context.Context, targets *jobs.Targets) error {
 		watched[u.Instance] = w
 	}
 	e.watcher.watched = watched
+	// The newest go first, so that leaked allocations cannot use up every look-up.
+	slices.SortStableFunc(unexplained, func(a, b string) int { return watched[a].reads - watched[b].reads })
+	if len(unexplained) > mostLookUps && watched[unexplained[mostLookUps]].reads <= eagerReads && now.Sub(e.watcher.relisted) > time.Minute {
+		e.watcher.relisted = now
+		_ = e.jobs.Trigger("all-servers") // As when a cell that was out of reach is back.
+	}
 
 	slices.Sort(hosts)
 	hosts = slices.DeleteFunc(slices.Compact(hosts), func(id string) bool { return !targets.Due(id) })
