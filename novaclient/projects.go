@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// ErrAmbiguous means that several projects have a name.
+var ErrAmbiguous = errors.New("ambiguous name")
+
 // Project is a Keystone project.
 type Project struct{ ID, Name, DomainID, DomainName string }
 
@@ -51,7 +54,7 @@ func (c *Client) Project(ctx context.Context, nameOrID, domainNameOrID string) (
 	}
 	if len(projects) > 1 {
 		slices.Sort(domainNames)
-		return Project{}, fmt.Errorf("there is a project %q in each of the domains %q: name the domain, or use the project's ID", nameOrID, domainNames)
+		return Project{}, fmt.Errorf("%w: there is a project %q in each of the domains %q; name the domain, or use the project's ID", ErrAmbiguous, nameOrID, domainNames)
 	}
 	return Project{projects[0].ID, projects[0].Name, domain.ID, domain.Name}, nil
 }

@@ -26,7 +26,7 @@ func (s *Service) findProject(ctx context.Context, nameOrID, domain string) (nov
 		return project, Invalid("project", "Keystone has no project %q in a domain %q", nameOrID, domain)
 	case errors.Is(err, novaclient.ErrNotFound):
 		return project, Invalid("project", "Keystone has no project %q", nameOrID)
-	case strings.Contains(err.Error(), "in each of the domains"):
+	case errors.Is(err, novaclient.ErrAmbiguous):
 		return project, Invalid("domain", "%v", err)
 	}
 	return project, Errorf(http.StatusServiceUnavailable, "cannot look up project %q: %v", nameOrID, err)

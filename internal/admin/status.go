@@ -3,8 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"slices"
 
 	"github.com/slotkeeper/slotkeeper/openapi"
@@ -17,9 +15,8 @@ var stageNames = map[reservations.Stage]string{reservations.Reading: "reading", 
 
 // Status is the overview. It is most needed when something is down, so it shows the last known state.
 func (s *Service) Status(ctx context.Context) openapi.Status {
-	machine, _ := os.Hostname()
 	status := openapi.Status{
-		Version: s.version, Time: s.clock.Now().UTC(), Replica: fmt.Sprintf("%s:%d", machine, os.Getpid()),
+		Version: s.version, Time: s.clock.Now().UTC(), Replica: s.engine.Name(),
 		Store: openapi.StoreStatus{Up: true}, FailingJobs: []openapi.Job{},
 	}
 	if err := s.store.Sync(ctx); err != nil {
