@@ -14,6 +14,8 @@ import (
 const (
 	// margin covers the time from our consent to Limes' commit, and clocks that differ between replicas.
 	margin = time.Minute
+	// reconfirmTime is two of Limes' capacity scrapes, after each of which it confirms what is pending.
+	reconfirmTime = 30 * time.Minute
 	// batch is how many projects or commitments one change has. Scheduling calls wait for each.
 	batch = 20
 )
@@ -54,7 +56,7 @@ func (v view) lacks(c *reservations.Commitment) bool {
 }
 
 // differs reports whether a listed commitment is to replace the ledger's, which may be nil.
-func (v view) differs(old, listed *reservations.Commitment, now time.Time, grace time.Duration) bool {
+func (v view) differs(old, listed *reservations.Commitment, now time.Time) bool {
 	switch {
 	case old == nil:
 		return true
@@ -62,7 +64,7 @@ func (v view) differs(old, listed *reservations.Commitment, now time.Time, grace
 		return false
 	case v.mentions[old.ID] > 1 && old.Project != listed.Project:
 		return false // It was transferred between two lists, and we cannot tell which way.
-	case old.Status.Holds() && !listed.Status.Holds() && now.Sub(old.Updated) < grace:
+	case old.Status.Holds() && !listed.Status.Holds() && now.Sub(old.Updated) < reconfirmTime:
 		return false // Limes has rolled a confirmation back, and is about to ask again.
 	}
 	renamed := func(old, listed string) bool { return listed != "" && listed != old }
@@ -72,7 +74,7 @@ func (v view) differs(old, listed *reservations.Commitment, now time.Time, grace
 
 // changes returns what one project's list adds to the ledger or changes in it. Where new commitments
 // come to exactly as much as missing ones, it is a split or a merge: those go at once, and no slot moves.
-func (v view) changes(l *reservations.Ledger, project string, now time.Time, grace time.Duration) (changes []reservations.Commitment) {
+func (v view) changes(l *reservations.Ledger, project string, now time.Time) (changes []reservations.Commitment) {
 	type account struct {
 		pool     reservations.PoolKey
 		resource reservations.Resource
@@ -80,7 +82,7 @@ func (v view) changes(l *reservations.Ledger, project string, now time.Time, gra
 	balance := map[account]int64{}
 	for _, c := range v.byProject[project] {
 		old := l.Commitment(c.ID)
-		if !v.differs(old, &c, now, grace) {
+		if !v.differs(old, &c, now) {
 			continue
 		}
 		changes = append(changes, c)
@@ -112,7 +114,7 @@ func (s *Syncer) repair(ctx context.Context, l *lister, st *state) (view, error)
 	var drifted []string
 	for _, project := range slices.Sorted(maps.Keys(v.byProject)) {
 		s.engine.Store().View(func(ledger *reservations.Ledger) {
-			if len(v.changes(ledger, project, s.engine.Clock().Now(), s.config.RemovalGrace)) > 0 {
+			if len(v.changes(ledger, project, s.engine.Clock().Now())) > 0 {
 				drifted = append(drifted, project)
 			}
 		})
@@ -120,7 +122,7 @@ func (s *Syncer) repair(ctx context.Context, l *lister, st *state) (view, error)
 	for projects := range slices.Chunk(drifted, batch) {
 		err := s.apply(ctx, st, func(tx *reservations.Tx) (changes []reservations.Commitment) {
 			for _, project := range projects {
-				changes = append(changes, v.changes(tx.Ledger, project, tx.Now(), s.config.RemovalGrace)...)
+				changes = append(changes, v.changes(tx.Ledger, project, tx.Now())...)
 			}
 			return changes
 		})

@@ -197,21 +197,16 @@ func (s *Service) publish(ctx context.Context, _ *jobs.Targets) error {
 
 // CheckStart loads the store, and fails if the configuration would change the unit of a resource that
 // has commitments, or drop it. Call it before the engine runs. Without Redis it cannot know, and passes.
-func (s *Service) CheckStart(ctx context.Context) error {
-	if _, err := s.engine.Store().Recover(ctx); err != nil {
+func (s *Service) CheckStart(ctx context.Context) (err error) {
+	if _, unavailable := s.engine.Store().Recover(ctx); unavailable != nil {
 		return nil
 	}
-	return s.config.CheckAgainst(s.engine.Store().View)
-}
-
-// CheckAgainst fails if the configuration would harm commitments of the ledger that view shows.
-func (c Config) CheckAgainst(view func(func(*reservations.Ledger))) (err error) {
-	view(func(l *reservations.Ledger) {
+	s.engine.Store().View(func(l *reservations.Ledger) {
 		old, unknown := parseDeclaration(l.Note(engine.KeptNote))
 		if unknown != nil || l.Catalog() == nil {
 			return
 		}
-		_, refusals := c.revise(l, old)
+		_, refusals := s.config.revise(l, old)
 		for _, r := range refusals {
 			if r.configured {
 				err = errors.Join(err, r.error)
