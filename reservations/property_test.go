@@ -37,9 +37,7 @@ func describe(l *Ledger, now time.Time) string {
 		lines = append(lines, fmt.Sprintf("%#v", p))
 	}
 	for _, u := range l.Unsettled(now) {
-		if in := l.instances[u.Instance]; len(in.allocations)+len(in.holds) > 0 {
-			lines = append(lines, fmt.Sprint("unsettled ", u.Instance, u.Hosts))
-		}
+		lines = append(lines, fmt.Sprint("unsettled ", u.Instance, u.Hosts))
 	}
 	slices.Sort(lines)
 	untidy, needy := l.PoolsToPlan()

@@ -55,7 +55,9 @@ func TestChangesInFlightAreNoDifference(t *testing.T) {
 	w.Commit("alpha", 328)
 	id := w.Boot("alpha", "c16_m64")
 	for _, start := range []func() *simcloud.Op{
-		func() *simcloud.Op { return w.Cloud.StartCreate(simcloud.CreateSpec{Project: "alpha", Flavor: "c4_m16", FailFirst: 1}) },
+		func() *simcloud.Op {
+			return w.Cloud.StartCreate(simcloud.CreateSpec{Project: "alpha", Flavor: "c4_m16", FailFirst: 1})
+		},
 		func() *simcloud.Op { return w.Cloud.StartResize(id, "c32_m128") },
 		func() *simcloud.Op { return w.Cloud.StartConfirm(id) },
 		func() *simcloud.Op {
