@@ -2,6 +2,7 @@ package reservations
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,6 +42,43 @@ func (h *Host) satisfies(key, value string) bool {
 		return matchSpec(strings.ToLower(h.Service.HypervisorType), strings.ToLower(value))
 	}
 	return true
+}
+
+// scopeSpecs spells out the unscoped extra specs, such as "ssd=true", that some aggregate has a
+// key for. Nova matches them only if a filter is enabled, of which that is the only sign.
+func (l *Ledger) scopeSpecs(flavors []Flavor) []Flavor {
+	scoped := slices.Clone(flavors)
+	for i, f := range flavors {
+		for key, value := range f.ExtraSpecs {
+			if !strings.Contains(key, ":") && l.metadataKeys[key] > 0 {
+				scoped[i].ExtraSpecs = maps.Clone(scoped[i].ExtraSpecs)
+				scoped[i].ExtraSpecs["aggregate_instance_extra_specs:"+key] = value
+			}
+		}
+	}
+	return scoped
+}
+
+// countMetadata follows a change to a host, and sorts the flavors anew if a key has come or gone.
+func (l *Ledger) countMetadata(old, next *Host) {
+	changed := false
+	if next != nil {
+		for key := range next.Service.Metadata {
+			l.metadataKeys[key]++
+			changed = changed || l.metadataKeys[key] == 1
+		}
+	}
+	if old != nil {
+		for key := range old.Service.Metadata {
+			if l.metadataKeys[key]--; l.metadataKeys[key] == 0 {
+				delete(l.metadataKeys, key)
+				changed = true
+			}
+		}
+	}
+	if changed {
+		l.setCatalog(l.catalog)
+	}
 }
 
 func (h *Host) hasTrait(trait string) bool {

@@ -177,6 +177,7 @@ func (l *Ledger) setFacts(h *host, facts *Host) {
 		h.service.nodes = append(h.service.nodes, h)
 	}
 	l.reviewAll = true
+	l.countMetadata(old, facts)
 	if h.zone != oldZone {
 		h.changeZone(oldZone)
 	}

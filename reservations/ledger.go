@@ -27,6 +27,8 @@ type Ledger struct {
 	catalog     *Catalog
 	groups      map[string]*Group
 	settings    *Settings
+	// metadataKeys counts the hosts whose aggregates have each key.
+	metadataKeys map[string]int
 
 	// unsettled has the instances with a hold, or on which Nova and Placement disagree.
 	unsettled map[*instance]struct{}
@@ -53,7 +55,7 @@ func NewLedger(policy Policy) *Ledger {
 		projects: map[string]map[*pool]struct{}{}, commitments: map[string]*Commitment{},
 		batches: map[string][]*Hold{}, quotas: map[string]*Quota{}, notes: map[string]*Note{},
 		unsettled: map[*instance]struct{}{}, needy: map[*pool]struct{}{}, untidy: map[*pool]struct{}{},
-		toReview: map[*pool]struct{}{}, homeless: map[string]map[*instance]struct{}{},
+		metadataKeys: map[string]int{}, toReview: map[*pool]struct{}{}, homeless: map[string]map[*instance]struct{}{},
 	}
 }
 
@@ -309,7 +311,7 @@ func (l *Ledger) swapCommitment(c *Commitment, remove bool) *Commitment {
 func (l *Ledger) setCatalog(c *Catalog) {
 	l.catalog, l.groups, l.reviewAll = c, map[string]*Group{}, true
 	if c != nil {
-		for _, g := range l.policy.Sort(c.Flavors) {
+		for _, g := range l.policy.Sort(l.scopeSpecs(c.Flavors)) {
 			l.groups[g.Name] = g
 		}
 	}

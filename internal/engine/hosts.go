@@ -151,7 +151,7 @@ func (e *Engine) fetchAll(ctx context.Context, queries []hostQuery) iter.Seq[[]h
 		}()
 		defer func() {
 			cancel()
-			for range results { //nolint:revive // Draining lets the workers end.
+			for range results { // Draining lets the workers end.
 			}
 		}()
 		for first := range results {
