@@ -13,6 +13,7 @@ import (
 
 	"github.com/slotkeeper/slotkeeper/cache"
 	"github.com/slotkeeper/slotkeeper/internal/app"
+	"github.com/slotkeeper/slotkeeper/internal/check"
 	"github.com/slotkeeper/slotkeeper/internal/cli"
 )
 
@@ -42,7 +43,7 @@ func root() *cobra.Command {
 			cmd.AddCommand(c)
 		}
 	}
-	add("service", "Run the service:", serveCommand(), demoCommand(), simulateCommand())
+	add("service", "Run the service:", serveCommand(), check.Command(), demoCommand(), simulateCommand())
 	add("client", "Work with a running service:", cli.Commands()...)
 	cmd.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the release and its store format", Args: cobra.NoArgs,

@@ -29,6 +29,7 @@ type App struct {
 	config   config.Config
 	log      *slog.Logger
 	engine   *engine.Engine
+	liquid   *liquid.Service
 	listener net.Listener
 	http     *http.Server
 	// closeRedis also stops the embedded store.
@@ -89,8 +90,7 @@ func (a *App) wire(cloud *novaclient.Client) (http.Handler, error) {
 		return nil, fmt.Errorf("%w (see --data-dir)", err)
 	}
 
-	liquidService, err := liquid.New(a.engine, c.Liquid)
-	if err != nil {
+	if a.liquid, err = liquid.New(a.engine, c.Liquid); err != nil {
 		return nil, err
 	}
 	syncer, err := limessync.New(a.engine, c.Limes)
@@ -105,7 +105,7 @@ func (a *App) wire(cloud *novaclient.Client) (http.Handler, error) {
 
 	routes, err := server.New(server.Options{
 		Engine: a.engine, NoAuth: c.NoAuth, HookSecret: string(c.Hook.Secret), Roles: server.Roles(c.Roles),
-		TokenCacheTime: c.TokenCacheTime, Metrics: m.Handler(), Auditor: auditor, Syncer: syncer, Liquid: liquidService, Version: Version(),
+		TokenCacheTime: c.TokenCacheTime, Metrics: m.Handler(), Auditor: auditor, Syncer: syncer, Liquid: a.liquid, Version: Version(),
 	})
 	if err != nil {
 		return nil, err
@@ -144,9 +144,8 @@ func (a *App) Run(ctx context.Context) error {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		// Any other failure is the engine's to report and retry.
-		if _, err := a.engine.Store().Recover(loops); errors.Is(err, cache.ErrFormat) {
-			failed <- fmt.Errorf("region %q in Redis: %w", a.config.Region, err)
+		if err := a.checkStore(loops); err != nil {
+			failed <- err
 			return
 		}
 		a.engine.Run(loops)
@@ -162,6 +161,17 @@ func (a *App) Run(ctx context.Context) error {
 	<-stopped
 	a.log.Info("stopped")
 	return err
+}
+
+// checkStore loads the store, and fails on what no retry mends. The rest is the engine's to report and retry.
+func (a *App) checkStore(ctx context.Context) error {
+	switch _, err := a.engine.Store().Recover(ctx); {
+	case errors.Is(err, cache.ErrFormat):
+		return fmt.Errorf("region %q in Redis: %w", a.config.Region, err)
+	case err == nil:
+		return a.liquid.CheckStart(ctx)
+	}
+	return nil
 }
 
 func (a *App) serve() error {

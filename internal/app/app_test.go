@@ -14,8 +14,10 @@ import (
 
 	"github.com/slotkeeper/slotkeeper/cache"
 	"github.com/slotkeeper/slotkeeper/internal/config"
+	"github.com/slotkeeper/slotkeeper/internal/liquid"
 	"github.com/slotkeeper/slotkeeper/internal/simcloud"
 	"github.com/slotkeeper/slotkeeper/novaclient"
+	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
 func TestSettingsReachTheRoutes(t *testing.T) {
@@ -114,6 +116,28 @@ func TestAStoreOfAnotherFormatIsFatal(t *testing.T) {
 	}
 	if after := w.Redis.Dump(); after != before {
 		t.Errorf("the store was changed:\n%s", after)
+	}
+}
+
+func TestAUnitThatHasCommitmentsCannotChange(t *testing.T) {
+	t.Parallel()
+	w, c := newWorld(t), settings()
+	c.NoAuth, c.Redis.URL = true, config.Secret("redis://"+w.Redis.Addr())
+	s := start(t, w, c)
+	s.untilReady()
+	s.until("info is served", func() bool {
+		status, _ := call(plain, s.URL()+"/commitments/v1/info", "")
+		return status == http.StatusOK
+	})
+	commitment := w.Commitment("alpha", 64)
+	commitment.Source = reservations.Limes
+	w.Must(s.engine.Commit(w.Ctx, false, func(tx *reservations.Tx) error { return tx.Commit([]reservations.Commitment{commitment}, true) }))
+	s.stop()
+	w.Must(s.wait())
+
+	c.Liquid.Groups = []liquid.GroupConfig{{Name: liquid.AnyGroup, RAMUnitGiB: 16}}
+	if err := start(t, w, c).wait(); err == nil || !strings.Contains(err.Error(), "hw_version_2101_ram") {
+		t.Errorf("Run = %v, want an error that names the resource", err)
 	}
 }
 

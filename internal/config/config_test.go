@@ -215,6 +215,7 @@ func TestSecretsAreNeverShown(t *testing.T) {
 	for _, file := range []string{
 		"redis: {url: 'redis://:1/hunter2@host'}", "redis: {url: 'redis://:1?hunter2@host'}", "redis: {url: 'redis://:1#hunter2@host'}",
 		"redis: {url: 'redis://u:hunter2%@host'}", "redis: redis://:hunter2@host", "upstream_url: ftp://u:hunter2@host",
+		"redis: {url: 'redis+sentinel://host?master_name=m&password=a&hunter2'}",
 		"hook: hunter2", "hook: {secret:hunter2}", "hook: {secret: [hunter2]}", "hook: {secret: *hunter2}", "hook: {secrt: hunter2}",
 	} {
 		if _, err := load(t, file); err == nil || strings.Contains(err.Error(), "hunter2") {

@@ -82,10 +82,9 @@ func (c *Config) validateRedis(f *Faults) {
 		_ = client.Close()
 		return
 	}
-	// A password with a bare "/" or "?" ends up in the part that go-redis quotes.
-	if text := string(c.Redis.URL); strings.Contains(text, "@") || strings.Contains(text, "password") {
-		f.add("redis.url", "is malformed; want redis://[user:password@]host:port[/db] with special characters percent-encoded, "+
-			"or the scheme redis+cluster, or redis+sentinel with the parameter master_name")
+	// A bare "&" makes the rest of a password an option, which go-redis quotes.
+	if strings.Contains(string(c.Redis.URL), "password=") && strings.Contains(err.Error(), "option") {
+		f.add("redis.url", `has an unknown parameter; write "&" in a password as %%26`)
 		return
 	}
 	f.add("redis.url", "%v", err)
