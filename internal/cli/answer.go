@@ -1,3 +1,4 @@
+//nolint:bodyclose // read closes every body.
 package cli
 
 import (
@@ -70,7 +71,7 @@ func refused(resp *http.Response, body []byte) *failure {
 	if json.Unmarshal(body, &problem) != nil || problem.Detail == "" {
 		f := failf(exitUnavailable, "%s answered %s, and not as Slotkeeper would", resp.Request.URL.Host, resp.Status)
 		if to := resp.Header.Get("Location"); to != "" {
-			f.with("It redirects to " + to + ", which is not followed.")
+			f = f.with("It redirects to " + to + ", which is not followed.")
 		}
 		return f.with(checkURL)
 	}
@@ -89,7 +90,7 @@ func refused(resp *http.Response, body []byte) *failure {
 			"(OS_AUTH_URL, OS_USERNAME, OS_PASSWORD, OS_PROJECT_NAME), or set OS_TOKEN.")
 	case status == http.StatusUnauthorized:
 		f.code = exitAuth
-		f.with("Check that --os-cloud or the OS_* variables are for this service's cloud, and that OS_TOKEN has not expired.")
+		f = f.with("Check that --os-cloud or the OS_* variables are for this service's cloud, and that OS_TOKEN has not expired.")
 	case status == http.StatusForbidden:
 		f.code = exitAuth
 	case status == http.StatusServiceUnavailable:

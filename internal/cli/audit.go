@@ -1,3 +1,4 @@
+//nolint:bodyclose // read closes every body.
 package cli
 
 import (
