@@ -39,6 +39,8 @@ type Commitment struct {
 	ConfirmedAt  time.Time // zero until confirmed
 	ExpiresAt    time.Time
 	WasRenewed   bool
+	// OtherService marks an entry that Limes has listed despite the filter. Only its UUID is read.
+	OtherService bool
 }
 
 // parseList insists on the key, so that no other JSON passes for an empty list.
@@ -145,6 +147,7 @@ func parseCommitments(body []byte, serviceType string) ([]Commitment, error) {
 	commitments := make([]Commitment, 0, len(listed))
 	for i, c := range listed {
 		if c.ServiceType != "" && c.ServiceType != serviceType {
+			commitments = append(commitments, Commitment{UUID: c.UUID, OtherService: true})
 			continue
 		}
 		unit, err := ParseUnit(c.Unit)

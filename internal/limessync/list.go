@@ -129,7 +129,8 @@ func (l *lister) listProject(ctx context.Context, project limes.ProjectMetadata)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if listed {
-		l.listings[project.UUID], l.knowsService = listing{project, commitments}, l.knowsService || len(commitments) > 0
+		l.listings[project.UUID], l.knowsService = listing{project, commitments}, l.knowsService ||
+			slices.ContainsFunc(commitments, func(c limes.Commitment) bool { return !c.OtherService })
 	} else if failed {
 		l.failed.projects = append(l.failed.projects, project)
 	}

@@ -157,13 +157,16 @@ func TestListNeverUndoesANewerChange(t *testing.T) {
 
 func TestWhatWeDoNotKnowIsSkippedAndKept(t *testing.T) {
 	w := limestest.New(t, 128)
-	c := w.Buy("alpha", 64)
-	c.Resource = limestest.Instances
-	w.OK(w.Limes.Insert(c))
-	w.Settle()
-	w.WantKept("alpha", 64)
-	if got := status(w); got.Skipped != 1 || len(got.Missing) != 0 || got.Error != "" {
-		t.Errorf("status = %+v", got)
+	w.Buy("alpha", 64)
+	for known, unknown := range map[string]string{
+		`"confirmed"`: `"frozen"`, `"compute"`: `"volumev2"`, `"hw_version_2101_ram"`: `"capacity"`, `"az-a"`: `"any"`, `"GiB"`: `"piece"`,
+	} {
+		w.Rewrite = strings.NewReplacer(known, unknown)
+		w.Settle()
+		w.WantKept("alpha", 64)
+		if got := status(w); got.Skipped != 1 || len(got.Missing) != 0 || got.Error != "" {
+			t.Errorf("with %s: status = %+v", unknown, got)
+		}
 	}
 }
 

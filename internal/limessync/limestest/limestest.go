@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,6 +35,8 @@ const (
 type World struct {
 	*apptest.App
 	Limes *simlimes.Limes
+	// Rewrite, if set, edits Limes' lists.
+	Rewrite *strings.Replacer
 	// Services and Syncers have each replica's, in the order in which they were started.
 	Services []*liquid.Service
 	Syncers  []*limessync.Syncer
@@ -67,7 +71,7 @@ func With(t testing.TB, config apptest.Config, fill func(*simlimes.Limes)) *Worl
 		for _, id := range []string{"alpha", "beta", "gamma"} {
 			w.Limes.AddProject(simlimes.Project{ID: id})
 		}
-		world.Cloud.Mount(limes.CatalogType, "/limes", w.Limes)
+		world.Cloud.Mount(limes.CatalogType, "/limes", http.HandlerFunc(w.serveLists))
 		if prepare != nil {
 			prepare(world)
 		}
@@ -86,6 +90,13 @@ func With(t testing.TB, config apptest.Config, fill func(*simlimes.Limes)) *Worl
 		w.Must(w.Limes.Collect(w.Ctx))
 	}
 	return w
+}
+
+func (w *World) serveLists(out http.ResponseWriter, r *http.Request) {
+	answer := httptest.NewRecorder()
+	w.Limes.ServeHTTP(answer, r)
+	out.WriteHeader(answer.Code)
+	_, _ = cmp.Or(w.Rewrite, strings.NewReplacer()).WriteString(out, answer.Body.String())
 }
 
 // Connect makes Limes call a replica.
