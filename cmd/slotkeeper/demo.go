@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/slotkeeper/slotkeeper/internal/cli"
 	"github.com/slotkeeper/slotkeeper/internal/config"
 	"github.com/slotkeeper/slotkeeper/internal/demo"
 )
@@ -28,7 +29,7 @@ func demoCommand() *cobra.Command {
 			}
 			c, err := config.Load(cmd.Flags(), environ)
 			if err != nil {
-				return badInput{err}
+				return cli.BadInput(err)
 			}
 			o.Listen, o.RedisURL, o.Out, o.Logger = c.Listen, c.Redis.URL, cmd.OutOrStdout(), logger(cmd, c.Log)
 			o.Story = o.Traffic != 0 && !slices.ContainsFunc([]string{"hosts", "slots", "servers", "fill"}, cmd.Flags().Changed)

@@ -24,7 +24,7 @@ func main() {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "slotkeeper:", err)
 	}
-	os.Exit(exitCode(err))
+	os.Exit(cli.ExitCode(err))
 }
 
 func root() *cobra.Command {
@@ -35,7 +35,9 @@ func root() *cobra.Command {
 			`Try "slotkeeper demo": it needs no cloud.`,
 		Version: app.Version(), SilenceUsage: true, SilenceErrors: true,
 	}
-	cmd.SetFlagErrorFunc(usage)
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return cli.BadInput(fmt.Errorf("%w; see %s --help", err, cmd.CommandPath()))
+	})
 	add := func(id, title string, commands ...*cobra.Command) {
 		cmd.AddGroup(&cobra.Group{ID: id, Title: title})
 		for _, c := range commands {

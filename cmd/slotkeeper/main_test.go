@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/slotkeeper/slotkeeper/internal/cli"
 )
 
 func TestCommandLine(t *testing.T) {
@@ -25,8 +27,8 @@ func TestCommandLine(t *testing.T) {
 		cmd.SetOut(&out)
 		cmd.SetArgs(strings.Fields(c.args))
 		err := cmd.ExecuteContext(t.Context())
-		if said := fmt.Sprint(out.String(), err); exitCode(err) != c.code || !strings.Contains(said, c.want) {
-			t.Errorf("slotkeeper %s: exit %d, %.300s; want %d with %q", c.args, exitCode(err), said, c.code, c.want)
+		if said := fmt.Sprint(out.String(), err); cli.ExitCode(err) != c.code || !strings.Contains(said, c.want) {
+			t.Errorf("slotkeeper %s: exit %d, %.300s; want %d with %q", c.args, cli.ExitCode(err), said, c.code, c.want)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slotkeeper/slotkeeper/internal/app"
+	"github.com/slotkeeper/slotkeeper/internal/cli"
 	"github.com/slotkeeper/slotkeeper/internal/config"
 )
 
@@ -21,7 +22,7 @@ func serveCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := config.Load(cmd.Flags(), os.Environ())
 			if err != nil {
-				return badInput{err}
+				return cli.BadInput(err)
 			}
 			return app.Serve(cmd.Context(), c, logger(cmd, c.Log))
 		},

@@ -135,7 +135,7 @@ func parseYAML(text []byte) (root *yaml.Node, err error) {
 			return root, nil
 		} else if err != nil {
 			cause := quoted.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "anchor ")
-			return nil, fmt.Errorf("%s (YAML is UTF-8, is indented with spaces, and needs quotes around a value that begins with *, @ or %%)", cause)
+			return nil, fmt.Errorf("%s (YAML is UTF-8, has plain spaces and no tabs, and needs quotes around a value that begins with a sign such as * or @)", cause)
 		}
 		if n := document.Content[0]; n.ShortTag() == "!!null" {
 			continue
