@@ -89,6 +89,18 @@ func TestTheStory(t *testing.T) {
 	}
 }
 
+func TestTheStoryIsTheSameOnTheStoreOfAnEarlierRun(t *testing.T) {
+	t.Parallel()
+	redis := miniredis.RunT(t)
+	for range 2 {
+		printed, _, stop := beginDemo(t, Options{RedisURL: config.Secret("redis://" + redis.Addr()), Story: true})
+		if !strings.Contains(printed, "keeps 32 slots") || !strings.Contains(printed, "alpha boots 32 servers") {
+			t.Errorf("the story went:\n%s", printed)
+		}
+		stop()
+	}
+}
+
 func TestSlotsAreThereWhenReadyAlsoAfterARestart(t *testing.T) {
 	t.Parallel()
 	redis := miniredis.RunT(t)

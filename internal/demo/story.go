@@ -86,7 +86,15 @@ func (s *story) tell(ctx context.Context, t *traffic) error {
 }
 
 func (s *story) prepare(ctx context.Context) error {
-	// A real Redis still has the servers of an earlier run, which went with its cloud.
+	// A real Redis still has the holds and servers of an earlier run, which went with its cloud.
+	if _, err := s.engine.Update(ctx, func(tx *reservations.Tx) error {
+		for _, hold := range tx.Holds() {
+			tx.Release(hold.Instance, "the demo was restarted")
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
 	var hosts []string
 	for _, h := range s.world.Cloud.Hosts() {
 		hosts = append(hosts, h.ID)
