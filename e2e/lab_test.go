@@ -111,6 +111,7 @@ func (l *lab) prepare(ctx context.Context) (err error) {
 	if l.placement, err = openstack.NewPlacementV1(l.admin.provider, gophercloud.EndpointOpts{}); err != nil {
 		return err
 	}
+	l.placement.Microversion = "1.39"
 	glance, err := openstack.NewImageV2(l.admin.provider, gophercloud.EndpointOpts{})
 	if err != nil {
 		return err
