@@ -42,10 +42,10 @@ type lister struct {
 	began     time.Time
 	// due says whether a target may be tried, and held has the projects that the ledger has commitments of.
 	due  func(target string) bool
-	held map[string]bool
+	held map[string]limes.ProjectMetadata
 
 	mu sync.Mutex
-	// known has the projects that Limes has named, and listings those that were read in full.
+	// known has the projects that Limes has named or may have, and listings those that were read in full.
 	known    map[string]bool
 	listings map[string]listing
 	// whole is set if every domain's projects are in known.
@@ -81,7 +81,25 @@ func (l *lister) listAll(ctx context.Context) error {
 	}
 	l.whole = true
 	l.list(ctx, scope{domains: domains})
+	if l.whole {
+		l.listUnnamed(ctx)
+	}
 	return ctx.Err()
+}
+
+// listUnnamed asks for the projects that have commitments here and were in no list of
+// projects. Such a list may be short by mistake, and only Limes' own 404 says that it is not.
+func (l *lister) listUnnamed(ctx context.Context) {
+	var unnamed scope
+	for id, project := range l.held {
+		if !l.known[id] && project.Domain.UUID != "" {
+			unnamed.projects = append(unnamed.projects, project)
+		}
+	}
+	l.list(ctx, unnamed)
+	for _, project := range l.failed.projects {
+		l.known[project.UUID] = true
+	}
 }
 
 func (l *lister) list(ctx context.Context, what scope) {
@@ -113,7 +131,7 @@ func (l *lister) listDomain(ctx context.Context, domain limes.Domain) (ask []lim
 	for _, p := range projects {
 		project := limes.ProjectMetadata{UUID: p.ID, Name: p.Name, Domain: limes.DomainMetadata{UUID: domain.ID, Name: domain.Name}}
 		l.known[p.ID], l.knowsService = true, l.knowsService || p.NoCommitments
-		if !p.NoCommitments || l.held[p.ID] { // A summary is not enough to remove anything.
+		if _, held := l.held[p.ID]; held || !p.NoCommitments { // A summary is not enough to remove anything.
 			ask = append(ask, project)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slotkeeper/slotkeeper/internal/history"
 	"github.com/slotkeeper/slotkeeper/internal/liquid"
+	"github.com/slotkeeper/slotkeeper/limes"
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
@@ -167,10 +168,12 @@ func (s *Syncer) liveCommitments() (live []*reservations.Commitment) {
 	return slices.DeleteFunc(live, func(c *reservations.Commitment) bool { return !isLive(c) })
 }
 
-func (s *Syncer) projectsWithCommitments() map[string]bool {
-	projects := map[string]bool{}
+func (s *Syncer) projectsWithCommitments() map[string]limes.ProjectMetadata {
+	projects := map[string]limes.ProjectMetadata{}
 	for _, c := range s.liveCommitments() {
-		projects[c.Project] = true
+		if projects[c.Project].Domain.UUID == "" {
+			projects[c.Project] = limes.ProjectMetadata{UUID: c.Project, Domain: limes.DomainMetadata{UUID: c.Domain}}
+		}
 	}
 	return projects
 }

@@ -45,6 +45,7 @@ type Status struct {
 // state is what one run hands to the next.
 type state struct {
 	Status
+	FirstRun     time.Time            `json:"first_run"`
 	MissingSince map[string]time.Time `json:"missing_since,omitempty"`
 }
 
@@ -57,7 +58,7 @@ func (s *Syncer) load(ctx context.Context) (st state, err error) {
 }
 
 func (s *Syncer) save(ctx context.Context, st state) error {
-	s.last.Store(&st.Status)
+	s.last.Store(&st)
 	return s.post(ctx, statePost, st)
 }
 
@@ -112,14 +113,15 @@ type Stats struct {
 	Added, Updated, Removed, Skipped uint64
 	// HeldRemovals is how many removals wait for an operator.
 	HeldRemovals int
-	LastSuccess  time.Time
+	// FirstRun is when any replica first tried.
+	FirstRun, LastSuccess time.Time
 }
 
 // Stats does not call Redis.
 func (s *Syncer) Stats() Stats {
 	stats := Stats{Added: s.added.Load(), Updated: s.updated.Load(), Removed: s.removed.Load(), Skipped: s.skipped.Load()}
 	if last := s.last.Load(); last != nil && s.engine.Lease().Token != "" {
-		stats.HeldRemovals, stats.LastSuccess = len(last.HeldBack), last.LastSuccess
+		stats.HeldRemovals, stats.FirstRun, stats.LastSuccess = len(last.HeldBack), last.FirstRun, last.LastSuccess
 	}
 	return stats
 }

@@ -5,6 +5,7 @@
 package limessync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ type Syncer struct {
 	source *engine.Source
 
 	added, updated, removed, skipped atomic.Uint64
-	last                             atomic.Pointer[Status]
+	last                             atomic.Pointer[state]
 
 	// These belong to the job.
 	lastFull time.Time
@@ -62,7 +63,7 @@ func (s *Syncer) run(ctx context.Context, targets *jobs.Targets) error {
 	if errors.Is(err, jobs.ErrSkipped) || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
-	st.LastRun, st.Error = began, ""
+	st.FirstRun, st.LastRun, st.Error = cmp.Or(st.FirstRun, began), began, ""
 	if err != nil {
 		st.Error, s.lastFull = err.Error(), time.Time{}
 	} else if st.FailingProjects = len(s.failed.projects); s.failed.empty() {
@@ -70,7 +71,11 @@ func (s *Syncer) run(ctx context.Context, targets *jobs.Targets) error {
 	} else {
 		st.Error = fmt.Sprintf("%d domains and %d projects could not be listed; see the job %s", len(s.failed.domains), len(s.failed.projects), JobName)
 	}
-	return errors.Join(err, s.save(ctx, st))
+	err = errors.Join(err, s.save(ctx, st))
+	if onlyRetried := s.lastFull.Before(began); err == nil && onlyRetried && s.failed.empty() {
+		targets.RestUntil(s.lastFull.Add(s.config.Interval))
+	}
+	return err
 }
 
 func (s *Syncer) pass(ctx context.Context, targets *jobs.Targets, st *state) error {

@@ -254,6 +254,57 @@ func TestFailingProjectIsRetriedAlone(t *testing.T) {
 	}
 }
 
+func TestRetryThatWorksDoesNotPostponeTheWholeRun(t *testing.T) {
+	w := limestest.New(t, 128)
+	w.Buy("alpha", 16)
+	w.Limes.FailProject("alpha", true)
+	w.Sync()
+	w.OK(w.Limes.Insert(limestest.Row("beta", 32)))
+	w.Limes.FailProject("alpha", false)
+	w.Pass(4 * time.Minute)
+	if w.WantKept("beta", 0); status(w).Error != "" {
+		t.Fatalf("after the retry: status = %+v", status(w))
+	}
+	w.Pass(time.Minute)
+	if w.WantKept("beta", 32); status(w).Error != "" {
+		t.Errorf("after the whole run: status = %+v", status(w))
+	}
+}
+
+func TestSyncThatNeverWorksTellsSinceWhen(t *testing.T) {
+	w := limestest.With(t, apptest.Config{NotReady: true, World: enginetest.Config{Hosts: []int64{128}}}, func(l *simlimes.Limes) {
+		l.SetFault(simlimes.Down)
+	})
+	w.Run(5 * time.Second)
+	first := w.Syncers[0].Stats().FirstRun
+	w.Pass(time.Hour)
+	if got := w.Syncers[0].Stats(); first.IsZero() || !got.FirstRun.Equal(first) || !got.LastSuccess.IsZero() {
+		t.Errorf("stats = %+v, want the first run at %s and no success", got, first)
+	}
+}
+
+func TestProjectThatNoListNamesIsAskedForBeforeItLosesAnything(t *testing.T) {
+	config := limessync.DefaultConfig()
+	config.MaxRemovalShare = 1
+	w := limestest.With(t, apptest.Config{LimesSync: &config, World: enginetest.Config{Hosts: []int64{128}}}, nil)
+	w.Buy("alpha", 64)
+	for _, key := range []string{`"projects":`, `"domains":`} {
+		w.Rewrite = strings.NewReplacer(key, key+`[],"lost":`)
+		for _, failing := range []bool{true, false} {
+			w.Limes.FailProject("alpha", failing)
+			w.Settle()
+			w.WantKept("alpha", 64)
+		}
+	}
+
+	w.Rewrite = nil
+	unknown := w.Commitment("delta", 16)
+	unknown.Source, unknown.Domain = reservations.Limes, "default"
+	w.Must(w.Change(unknown))
+	w.Settle()
+	w.WantKept("delta", 0)
+}
+
 func TestWrongServiceTypeRemovesNothing(t *testing.T) {
 	config := limessync.DefaultConfig()
 	config.ServiceType = "nova"
