@@ -102,6 +102,7 @@ func (a *App) wire(cloud *novaclient.Client) (http.Handler, error) {
 	m.WatchUpstream(options.Upstream)
 	m.WatchAudit(auditor.Stats)
 	m.WatchSync(syncer.Stats)
+	m.WatchLiquid(a.liquid.Stats)
 
 	routes, err := server.New(server.Options{
 		Engine: a.engine, NoAuth: c.NoAuth, HookSecret: string(c.Hook.Secret), Roles: server.Roles(c.Roles),

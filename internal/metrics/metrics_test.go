@@ -14,6 +14,7 @@ import (
 	"github.com/slotkeeper/slotkeeper/internal/audit"
 	"github.com/slotkeeper/slotkeeper/internal/enginetest"
 	"github.com/slotkeeper/slotkeeper/internal/limessync"
+	"github.com/slotkeeper/slotkeeper/internal/liquid"
 	"github.com/slotkeeper/slotkeeper/internal/simcloud"
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
@@ -99,11 +100,21 @@ func TestSyncResults(t *testing.T) {
 	stats := limessync.Stats{Added: 1, Updated: 2, Removed: 3, Skipped: 4, HeldRemovals: 5}
 	w.WatchSync(func() limessync.Stats { return stats })
 	wantNone(t, w.Metrics, `source="limes"`)
+	stats.FirstRun = w.Clock.Now().Add(-time.Hour)
+	want(t, w.Metrics, map[string]float64{`source_age_seconds{source="limes"}`: 3600})
 	stats.LastSuccess = w.Clock.Now().Add(-time.Minute)
 	want(t, w.Metrics, map[string]float64{
 		`limes_sync_changes_total{result="added"}`: 1, `limes_sync_changes_total{result="updated"}`: 2,
 		`limes_sync_changes_total{result="removed"}`: 3, `limes_sync_changes_total{result="skipped"}`: 4,
 		"limes_sync_held_removals": 5, `source_age_seconds{source="limes"}`: 60,
+	})
+}
+
+func TestAnswersToLimes(t *testing.T) {
+	m := New()
+	m.WatchLiquid(func() liquid.Stats { return liquid.Stats{Accepted: 1, Rejected: 2, RefusedResources: 3} })
+	want(t, m, map[string]float64{
+		`liquid_changes_total{result="accepted"}`: 1, `liquid_changes_total{result="rejected"}`: 2, "liquid_refused_resources": 3,
 	})
 }
 
@@ -141,6 +152,7 @@ func TestEveryMetricIsWellNamedAndDocumented(t *testing.T) {
 	w.Commit("alpha", 64)
 	w.WatchRedis(w.RedisClient())
 	w.WatchUpstream(nil)
+	w.WatchLiquid(func() liquid.Stats { return liquid.Stats{} })
 	w.WatchSync(func() limessync.Stats { return limessync.Stats{} })
 	w.WatchAudit(func() audit.Stats { return audit.Stats{} })
 

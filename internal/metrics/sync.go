@@ -1,6 +1,10 @@
 package metrics
 
-import "github.com/slotkeeper/slotkeeper/internal/limessync"
+import (
+	"cmp"
+
+	"github.com/slotkeeper/slotkeeper/internal/limessync"
+)
 
 var (
 	syncChanges = describe("limes_sync_changes_total", "Commitments that the sync with Limes added, updated, removed or skipped.", "result")
@@ -16,8 +20,9 @@ func (m *Metrics) WatchSync(read func() limessync.Stats) {
 		s.counter(syncChanges, float64(stats.Removed), "removed")
 		s.counter(syncChanges, float64(stats.Skipped), "skipped")
 		s.gauge(syncHeld, float64(stats.HeldRemovals))
-		if e := m.engine.Load(); e != nil && !stats.LastSuccess.IsZero() {
-			s.gauge(sourceAge, e.Clock().Since(stats.LastSuccess).Seconds(), "limes")
+		last := cmp.Or(stats.LastSuccess, stats.FirstRun) // A sync that has never worked must age too.
+		if e := m.engine.Load(); e != nil && !last.IsZero() {
+			s.gauge(sourceAge, e.Clock().Since(last).Seconds(), "limes")
 		}
 	}))
 }
