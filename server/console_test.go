@@ -1,13 +1,21 @@
 package server_test
 
 import (
+	"errors"
 	"io/fs"
 	"net/http"
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/slotkeeper/slotkeeper/internal/enginetest"
+	"github.com/slotkeeper/slotkeeper/internal/simcloud"
+	"github.com/slotkeeper/slotkeeper/openapi"
+	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
 func TestConsoleIsServedWholeFromTheBinary(t *testing.T) {
@@ -34,4 +42,58 @@ func TestConsoleIsServedWholeFromTheBinary(t *testing.T) {
 	for _, url := range []string{"/console/", "/console/views", "/console/none.js", "/console/../console.go"} {
 		expect(t, url, o.Do("", "GET", url, nil).Code, http.StatusNotFound)
 	}
+}
+
+// The console picks its advice by words of the pool's reason, so each reason is brought about here.
+func TestConsoleAdviceKnowsEveryReason(t *testing.T) {
+	script, err := os.ReadFile("console/advice.js")
+	if err != nil {
+		t.Fatal(err)
+	}
+	phrases := pluck(regexp.MustCompile(`reason\.includes\("([^"]+)"\)`).FindAllStringSubmatch(string(script), -1), func(m []string) string { return m[1] })
+	unasked := func(o operator, group string, gib int64) {
+		c := o.Commitment("alpha", gib)
+		c.Group = group
+		o.Must(o.Engine().Commit(o.Ctx, false, func(tx *reservations.Tx) error { return tx.Commit([]reservations.Commitment{c}, false) }))
+	}
+	var tested []string
+	for _, c := range []struct {
+		name, phrase string
+		cause        func(operator)
+	}{
+		{"no flavor", "has no flavor", func(o operator) {
+			unasked(o, "gone", 64)
+		}},
+		{"disabled", "down or disabled", func(o operator) {
+			o.Must(errors.Join(o.Cloud.SetDisabled("hv-1", true), o.Cloud.SetDisabled("hv-2", true)))
+		}},
+		{"cordoned", "on a cordoned host", func(o operator) {
+			for _, host := range []string{"hv-1", "hv-2"} {
+				submit[openapi.Host](o, "PUT", "/hosts/"+host+"/cordon", openapi.Cordon{Reason: "repair"})
+			}
+		}},
+		{"short", "", func(o operator) { unasked(o, enginetest.Group, 256) }},
+		{"scattered", "", func(o operator) {
+			o.AddHost("hv-3", enginetest.Zone, 128)
+			_, err := o.Cloud.AddServer(simcloud.ServerSpec{Project: "beta", Flavor: "c32_m128", Host: "hv-3"})
+			o.Must(err)
+			o.Run(10 * time.Second)
+			unasked(o, enginetest.Group, 64)
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			o := newOperator(t, 64, 64)
+			o.Commit("alpha", 64)
+			c.cause(o)
+			o.Within(time.Minute, "a pool is at risk", func() bool { return fetch[openapi.Status](o, "/status").PoolsAtRiskCount > 0 })
+			reason := fetch[openapi.Status](o, "/status").PoolsAtRisk[0].Reason
+			expectWords(t, reason, c.name)
+			matched := slices.DeleteFunc(slices.Clone(phrases), func(phrase string) bool { return !strings.Contains(reason, phrase) })
+			expect(t, "the phrase in "+reason, strings.Join(matched, " and "), c.phrase)
+		})
+		if c.phrase != "" {
+			tested = append(tested, c.phrase)
+		}
+	}
+	expectList(t, "the console's phrases", phrases, tested...)
 }

@@ -226,3 +226,15 @@ func TestNoAuthAdmitsAnyoneButForeignPages(t *testing.T) {
 	r.Header.Set("Origin", "https://elsewhere.test")
 	o.refuses(app.Send(r), 403, "", "own pages")
 }
+
+func TestTenantsProjectNameIsSoughtOnlyAmongItsOwnCommitments(t *testing.T) {
+	o := newOperator(t, 128)
+	for _, project := range []string{"alpha", "beta"} {
+		c := o.Commitment(project, 16)
+		c.ProjectName = "former name"
+		o.Must(o.Change(c))
+	}
+	pools := fetch[openapi.PoolList](o.as("alpha", "reader"), "/pools?project=former+name").Items
+	expectList(t, "projects", pluck(pools, func(p openapi.Pool) string { return p.Project }), "alpha")
+	o.refuses(o.as("gamma", "reader").call("GET", "/pools?project=former+name", nil), 403, "project", "only its own")
+}

@@ -215,3 +215,14 @@ func BenchmarkHook(b *testing.B) {
 		}
 	}
 }
+
+func TestReadyzKeepsTheStoresErrorToItself(t *testing.T) {
+	o := operate(apptest.New(t, apptest.Config{World: enginetest.Config{Hosts: []int64{128}}, NotReady: true}))
+	o.Redis.SetError("ERR redis-7.internal is out of order")
+	o.Run(3 * time.Second)
+	readyz := o.Do("", "GET", "/readyz", nil)
+	expect(t, "readyz", readyz.Code, 503)
+	expectWords(t, readyz.Body.String(), "waiting for the store")
+	expect(t, "names the server", strings.Contains(readyz.Body.String(), "redis-7"), false)
+	expectWords(t, o.Logs(), "redis-7")
+}

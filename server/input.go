@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/labstack/echo/v4"
@@ -64,6 +66,8 @@ func checkParameter(p *openapi3.Parameter, text string) error {
 	schema := p.Schema.Value
 	var value any = text
 	switch {
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
+		return admin.Invalid(p.Name, "must be UTF-8, without control characters")
 	case schema.Type.Is(openapi3.TypeBoolean):
 		flag, err := strconv.ParseBool(text)
 		if err != nil {
@@ -185,9 +189,19 @@ func readJSON(c echo.Context, limit int64) ([]byte, error) {
 			return nil, admin.Errorf(http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json")
 		}
 	}
+	return readText(c, limit)
+}
+
+// readText refuses what is not UTF-8, which the JSON decoder would turn into other text unasked.
+func readText(c echo.Context, limit int64) ([]byte, error) {
 	var body bytes.Buffer
-	err := readBody(c, &body, limit)
-	return body.Bytes(), err
+	if err := readBody(c, &body, limit); err != nil {
+		return nil, err
+	}
+	if !utf8.Valid(body.Bytes()) {
+		return nil, admin.Invalid("body", "is not UTF-8")
+	}
+	return body.Bytes(), nil
 }
 
 // readBody refuses a body past the limit, without reading it if its length is declared.

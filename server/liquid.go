@@ -1,12 +1,13 @@
 package server
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
+	"regexp"
 
+	"github.com/google/uuid"
 	"github.com/labstack/echo/v4"
 
 	"github.com/slotkeeper/slotkeeper/internal/admin"
@@ -22,6 +23,7 @@ func (s *server) mountLiquid() {
 	if s.Liquid == nil {
 		return
 	}
+	s.echo.Use(s.traceLiquid)
 	const prefix = liquidPrefix + "v1"
 	s.echo.GET(prefix+"/info", func(c echo.Context) error {
 		info, err := s.Liquid.Info(c.Request().Context())
@@ -38,19 +40,41 @@ func (s *server) mountLiquid() {
 	}))
 	s.echo.POST(prefix+"/change-commitments", liquidRoute(func(c echo.Context, req limes.ChangeRequest) (any, error) {
 		token, _ := c.Get(tokenKey).(novaclient.Token)
-		return s.Liquid.ChangeCommitments(c.Request().Context(), liquid.Caller{UserID: token.UserID, UserName: token.UserName}, req)
+		caller := liquid.Caller{UserID: token.UserID, UserName: token.UserName, RequestID: c.Response().Header().Get(echo.HeaderXRequestID)}
+		return s.Liquid.ChangeCommitments(c.Request().Context(), caller, req)
 	}))
+}
+
+var plainRequestID = regexp.MustCompile(`^[!-~]{1,128}$`)
+
+// traceLiquid gives each answer a request ID. It logs bad requests, of which Limes tells its user nothing.
+func (s *server) traceLiquid(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if !isLiquid(c) {
+			return next(c)
+		}
+		id := c.Request().Header.Get(echo.HeaderXRequestID)
+		if !plainRequestID.MatchString(id) {
+			id = "req-" + uuid.NewString()
+		}
+		c.Response().Header().Set(echo.HeaderXRequestID, id)
+		err := next(c)
+		if bad, ok := errors.AsType[*admin.Error](err); ok && (bad.Status == http.StatusBadRequest || bad.Status == http.StatusRequestEntityTooLarge) {
+			s.log.Warn("refused a request of Limes", "request_id", id, "route", c.Path(), "error", bad)
+		}
+		return err
+	}
 }
 
 // liquidRoute ignores unknown fields, which a newer Limes may send.
 func liquidRoute[Request any](serve func(echo.Context, Request) (any, error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		var body bytes.Buffer
-		if err := readBody(c, &body, maxLiquidBytes); err != nil {
+		body, err := readText(c, maxLiquidBytes)
+		if err != nil {
 			return err
 		}
 		var req Request
-		err := json.Unmarshal(body.Bytes(), &req)
+		err = json.Unmarshal(body, &req)
 		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
 			return admin.Errorf(http.StatusBadRequest, "%.200s: has the wrong type, or is out of range", mistyped.Field)
 		} else if err != nil {

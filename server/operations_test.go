@@ -1,8 +1,12 @@
 package server_test
 
 import (
+	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	redisserver "github.com/alicebob/miniredis/v2/server"
 
 	"github.com/slotkeeper/slotkeeper/internal/enginetest"
 	"github.com/slotkeeper/slotkeeper/internal/simcloud"
@@ -207,4 +211,27 @@ func TestServiceWithSeveralNodesNeedsOneNamed(t *testing.T) {
 	o.Run(10 * time.Second)
 	o.refuses(o.call("PUT", "/hosts/hv-1/cordon", openapi.Cordon{Reason: "which?"}), 400, "host", "several nodes")
 	expect(t, "node", fetch[openapi.HostDetail](o, "/hosts/second").Host.Capacity.MemoryMB, 64<<10)
+}
+
+// A failover that lost one of these would not be noticed.
+func TestCordonAndShadowModeWaitForARedisReplica(t *testing.T) {
+	o := newOperator(t, 128)
+	var waits atomic.Int64
+	o.Redis.Server().SetPreHook(func(peer *redisserver.Peer, command string, args ...string) bool {
+		switch {
+		case command == "INFO" && slices.Contains(args, "replication"):
+			peer.WriteBulk("slave0:state=online")
+		case command == "WAIT":
+			waits.Add(1)
+			peer.WriteInt(1)
+		default:
+			return false
+		}
+		return true
+	})
+	submit[openapi.Host](o, "PUT", "/hosts/hv-1/cordon", openapi.Cordon{Reason: "repair"})
+	submit[openapi.Host](o, "DELETE", "/hosts/hv-1/cordon", nil)
+	submit[openapi.Shadow](o, "PUT", "/shadow/az-a", nil)
+	submit[openapi.Shadow](o, "DELETE", "/shadow/az-a", nil)
+	expect(t, "waits", waits.Load(), 4)
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/labstack/echo/v4"
 
+	"github.com/slotkeeper/slotkeeper/cache"
 	"github.com/slotkeeper/slotkeeper/internal/admin"
 	"github.com/slotkeeper/slotkeeper/internal/audit"
 	"github.com/slotkeeper/slotkeeper/internal/engine"
@@ -98,8 +100,13 @@ func New(opts Options) (http.Handler, error) {
 }
 
 func (s *server) readyz(c echo.Context) error {
-	if err := s.Engine.Ready(); err != nil {
-		return c.String(http.StatusServiceUnavailable, err.Error()+"\n")
+	err := s.Engine.Ready()
+	if err == nil {
+		return c.String(http.StatusOK, "ready\n")
 	}
-	return c.String(http.StatusOK, "ready\n")
+	// The store's errors name addresses, and anyone may ask.
+	if errors.Is(err, cache.ErrUnavailable) || s.Engine.Store().Health().Err != nil {
+		err = fmt.Errorf("%w: waiting for the store; the service's log has the cause", engine.ErrNotReady)
+	}
+	return c.String(http.StatusServiceUnavailable, err.Error()+"\n")
 }

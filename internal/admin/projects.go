@@ -46,7 +46,7 @@ func (s *Service) scope(ctx context.Context, caller Caller, project, domain *str
 	case given == "":
 		return "", nil
 	}
-	id, err := s.projectID(ctx, given, value(domain))
+	id, err := s.projectID(ctx, caller, given, value(domain))
 	if !caller.SeesAll && (err != nil || id != caller.Project) {
 		return "", Errorf(http.StatusForbidden, "this token sees only its own project, %s", caller.Project).at("project")
 	}
@@ -54,7 +54,7 @@ func (s *Service) scope(ctx context.Context, caller Caller, project, domain *str
 }
 
 // projectID also finds projects that Keystone has deleted, or cannot tell about just now.
-func (s *Service) projectID(ctx context.Context, given, domain string) (string, error) {
+func (s *Service) projectID(ctx context.Context, caller Caller, given, domain string) (string, error) {
 	var known bool
 	s.store.View(func(l *reservations.Ledger) { known = len(l.CommitmentsOf(given)) > 0 })
 	if known {
@@ -68,7 +68,13 @@ func (s *Service) projectID(ctx context.Context, given, domain string) (string, 
 	}
 
 	var all []*reservations.Commitment
-	s.store.View(func(l *reservations.Ledger) { all = l.Commitments() })
+	s.store.View(func(l *reservations.Ledger) {
+		if caller.SeesAll {
+			all = l.Commitments()
+		} else { // No tenant may make scheduling wait for a walk of the whole ledger.
+			all = l.CommitmentsOf(caller.Project)
+		}
+	})
 	var ids []string
 	for _, c := range all {
 		if c.ProjectName == given && (domain == "" || domain == c.Domain || domain == c.DomainName) && !slices.Contains(ids, c.Project) {

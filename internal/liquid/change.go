@@ -13,8 +13,8 @@ import (
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
-// Caller is who sends a change, for the history.
-type Caller struct{ UserID, UserName string }
+// Caller is who sends a change, for the history and the log.
+type Caller struct{ UserID, UserName, RequestID string }
 
 // ChangeCommitments applies a request whole or not at all. Only a lack of room is a
 // rejection: a bad request and a failure of ours are errors.
@@ -58,7 +58,7 @@ func (s *Service) ChangeCommitments(ctx context.Context, caller Caller, req lime
 		return tx.Commit(changes, refusable)
 	})
 	if rejection, ok := errors.AsType[*reservations.Rejection](err); ok {
-		return s.reject(info, *rejection, req.DryRun), nil
+		return s.reject(info, caller, *rejection, req.DryRun), nil
 	}
 	if errors.Is(err, reservations.ErrOtherSource) {
 		return accept, invalid("%v", err)
@@ -80,12 +80,12 @@ func stale(sent, current int64) error {
 }
 
 // reject offers only what the user can ask for, which is whole units.
-func (s *Service) reject(info limes.ServiceInfo, r reservations.Rejection, dryRun bool) limes.ChangeResponse {
+func (s *Service) reject(info limes.ServiceInfo, caller Caller, r reservations.Rejection, dryRun bool) limes.ChangeResponse {
 	name := limes.Resource{Group: r.Pool.Group, Kind: limes.Kind(r.Resource.String())}
 	r.Fits -= r.Fits % sizeOf(r.Resource, info.Resources[name.String()].Unit)
 	if !dryRun {
 		s.rejected.Add(1)
-		s.engine.Logger().Info("rejected a commitment change", "project", r.Pool.Project, "reason", r.Error())
+		s.engine.Logger().Info("rejected a commitment change", "request_id", caller.RequestID, "project", r.Pool.Project, "reason", r.Error())
 	}
 	return limes.ChangeResponse{RejectionReason: r.Error()}
 }

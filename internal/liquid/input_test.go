@@ -39,6 +39,7 @@ func TestBadInputIsNamedAndLeavesNoTrace(t *testing.T) {
 		{changePath, with(`"c"`, `"`+strings.Repeat("c", 256)+`"`), "uuid is longer"},
 		{changePath, with(`"c"`, `"`+local.ID+`"`), "another source"},
 		{changePath, with(`"alpha"`, `"a\nb"`), "not printable"},
+		{changePath, with(`"c"`, "\"c\xff\""), "not UTF-8"},
 		{changePath, with("[", twin), "arrives twice"},
 		{changePath, with("byProject", "other"), "byProject is missing"},
 		{changePath, good[:80], "not a valid JSON"},
@@ -126,5 +127,36 @@ func TestValidateNamesEveryKey(t *testing.T) {
 	const want = "groups[0].name groups[1].ram_unit_gib groups[2].name groups[2].instances.handles_commitments allow_changes[0]"
 	if got := strings.Join(keys, " "); got != want {
 		t.Errorf("keys = %s, want %s", got, want)
+	}
+}
+
+func TestEveryAnswerHasARequestID(t *testing.T) {
+	w := limestest.New(t, 16)
+	call := func(token, id, body string) string {
+		r := w.Request(token, http.MethodPost, changePath, body)
+		r.Header.Set("X-Request-ID", id)
+		return w.Send(r).Header().Get("X-Request-ID")
+	}
+	good := fmt.Sprintf(createBody, infoOf(w.App).Version)
+	for _, c := range []struct {
+		id, token, body string
+		logged          bool
+	}{
+		{"id-accepted", w.AdminToken(), good, false},
+		{"id-rejected", w.AdminToken(), strings.Replace(good, `"c"`, `"d"`, 1), true},
+		{"id-stale", w.AdminToken(), fmt.Sprintf(createBody, 7), true},
+		{"id-stranger", "", good, false},
+	} {
+		if got := call(c.token, c.id, c.body); got != c.id || strings.Contains(w.Logs(), c.id) != c.logged {
+			t.Errorf("%s came back as %q; want it logged: %t\n%s", c.id, got, c.logged, w.Logs())
+		}
+	}
+	seen := map[string]bool{}
+	for _, unfit := range []string{"", "a b", "\xff", strings.Repeat("a", 129)} {
+		got := call("", unfit, good)
+		if !strings.HasPrefix(got, "req-") || seen[got] {
+			t.Errorf("%q came back as %q, want a new ID", unfit, got)
+		}
+		seen[got] = true
 	}
 }

@@ -9,7 +9,7 @@ export function poolAdvice(pool) {
   if (reason.includes("down or disabled")) {
     return ["Bring back the ", link("hosts that are out", "hosts", { zone, state: "unusable" }), ", or make room on another."];
   }
-  if (reason.includes("cordoned")) {
+  if (reason.includes("on a cordoned host")) {
     return ["Make room elsewhere before you take down the ", link("cordoned hosts", "hosts", { zone, state: "cordoned" }), "."];
   }
   if (pool.short.ram_mib > 0 || pool.short.cores > 0) {
