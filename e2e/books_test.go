@@ -153,10 +153,7 @@ func (w *world) settled(pools ...pool) {
 	w.t.Helper()
 	w.await("the ledger to settle", func() error {
 		// The ledger is cheap to ask, so it goes first.
-		if holds := read[openapi.HoldList](w, "holds").Items; len(holds) > 0 {
-			return fmt.Errorf("holds are left: %+v", holds)
-		}
-		if err := w.comparePools(pools); err != nil {
+		if err := errors.Join(w.noHolds(), w.comparePools(pools)); err != nil {
 			return err
 		}
 		b, err := w.readBooks()
@@ -165,6 +162,13 @@ func (w *world) settled(pools ...pool) {
 		}
 		return errors.Join(b.atRest(), w.compareHosts(b.hosts), w.compareSlots(b, pools))
 	})
+}
+
+func (w *world) noHolds() error {
+	if holds := read[openapi.HoldList](w, "holds").Items; len(holds) > 0 {
+		return fmt.Errorf("holds are left: %+v", holds)
+	}
+	return nil
 }
 
 func (p pool) reserved() int64 { return max(p.committed-p.used, 0) - p.short }

@@ -101,17 +101,21 @@ func TestForcedHostDisplacesSlots(t *testing.T) {
 	})
 }
 
-// drain disables a host and moves its servers off, once the ledger has seen that it is disabled.
-func (w *world) drain(name string, all []*server) {
+// drain disables hosts and moves their servers off, once the ledger has seen that they are disabled.
+func (w *world) drain(all []*server, names ...string) {
 	w.t.Helper()
-	w.setEnabled(name, false)
+	for _, name := range names {
+		w.setEnabled(name, false)
+	}
 	w.hostsAgree()
 	for _, s := range all {
-		if s.Host == name {
+		if slices.Contains(names, s.Host) {
 			w.liveMigrate(s)
 		}
 	}
-	w.await(name+" to be empty", func() error { return w.host(name).empty() })
+	for _, name := range names {
+		w.await(name+" to be empty", func() error { return w.host(name).empty() })
+	}
 }
 
 // Each zone has just one host's worth to spare.
@@ -123,15 +127,18 @@ func TestRollingDrainKeepsEveryPoolWhole(t *testing.T) {
 	all := []*server{w.boot(w.alpha, azA, m64), w.boot(w.beta, azA, m64), w.boot(w.gamma, azB, m128)}
 	w.settled(pools...)
 
-	for _, name := range slices.Concat(hostsOf[azA], hostsOf[azB]) {
-		w.step(name, func() {
-			if preview := answer[openapi.DrainPreview](w, "host", "drain-preview", name); !preview.Safe {
+	for i := range 2 {
+		a, b := hostsOf[azA][i], hostsOf[azB][i]
+		w.step(a+" and "+b, func() {
+			if preview := answer[openapi.DrainPreview](w, "host", "drain-preview", a, b); !preview.Safe {
 				w.t.Fatalf("preview = %+v, want it safe", preview)
 			}
-			w.drain(name, all)
+			w.drain(all, a, b)
 			w.settled(pools...)
-			w.wantSlots(name, 0)
-			w.setEnabled(name, true)
+			for _, name := range []string{a, b} {
+				w.wantSlots(name, 0)
+				w.setEnabled(name, true)
+			}
 			w.settled(pools...)
 		})
 	}
@@ -150,7 +157,7 @@ func TestRollingDrainOfAFullZoneBorrowsSlots(t *testing.T) {
 
 	for _, name := range hostsOf[azA] {
 		w.step(name, func() {
-			w.drain(name, all)
+			w.drain(all, name)
 			w.settled(alpha.lacking(256))
 			w.awaitState(id, openapi.CommitmentStateDegraded)
 

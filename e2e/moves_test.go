@@ -45,8 +45,7 @@ func TestMovesLeakNoRoom(t *testing.T) {
 	})
 	move("cold migration", 64, func(_, to string) {
 		w.must(servers.Migrate(w.ctx, w.admin.nova, s.ID).ExtractErr())
-		w.awaitServer(s, "VERIFY_RESIZE", m64, to)
-		w.hostsAgree()
+		w.awaitVerify(s, m64, to)
 		w.confirm(w.alpha, s)
 	})
 	move("live migration", 64, func(_, _ string) { w.liveMigrate(s) })

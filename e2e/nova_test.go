@@ -207,7 +207,15 @@ func (w *world) awaitMigrations(s *server) {
 func (w *world) resize(u *user, s *server, flavor, host string) {
 	w.t.Helper()
 	w.must(servers.Resize(w.ctx, u.nova, s.ID, servers.ResizeOpts{FlavorRef: flavor}).ExtractErr())
+	w.awaitVerify(s, flavor, host)
+}
+
+// awaitVerify also waits for the hold's end. If a revert came before we had seen the server on
+// its target, the hold would stay until it is due, a minute later.
+func (w *world) awaitVerify(s *server, flavor, host string) {
+	w.t.Helper()
 	w.awaitServer(s, "VERIFY_RESIZE", flavor, host)
+	w.await("the hold to be confirmed", w.noHolds)
 	w.hostsAgree()
 }
 
