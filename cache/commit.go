@@ -44,10 +44,7 @@ func (v verdict) failure() error {
 // script refuses if there is anything at all that the decision has not seen.
 func (s *Store) commit(ctx context.Context, m *mirror, urgent bool, decide func(*reservations.Tx) error) (reservations.Change, error) {
 	for attempt := range mostAttempts {
-		s.mu.Lock()
-		change, refusal := m.ledger.Decide(s.clock.Now(), decide)
-		s.mu.Unlock()
-
+		change, refusal := s.decide(m, decide)
 		if len(change.Writes) == 0 {
 			if attempt > 0 {
 				return change, refusal
@@ -133,8 +130,9 @@ func (s *Store) catchUp(ctx context.Context, m *mirror) (int, error) {
 }
 
 func (s *Store) follow(m *mirror, entries []entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, e := range entries {
-		s.mu.Lock()
 		m.ledger.Apply(e.writes)
 		m.cursor.revision, m.cursor.operation = m.cursor.revision+1, e.operation
 		for _, w := range e.writes {
@@ -143,6 +141,12 @@ func (s *Store) follow(m *mirror, entries []entry) {
 				m.durable++
 			}
 		}
-		s.mu.Unlock()
 	}
+}
+
+// decide unlocks also after a panic, which net/http survives and a locked store would not.
+func (s *Store) decide(m *mirror, decide func(*reservations.Tx) error) (reservations.Change, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return m.ledger.Decide(s.clock.Now(), decide)
 }

@@ -119,7 +119,7 @@ func (s *Store) rejoin(ctx context.Context, loaded *mirror, lostWrites bool) (re
 	defer s.endTurn()
 
 	s.mu.Lock()
-	var known []reservations.Record
+	var known, ended []reservations.Record
 	redo := values(s.outage.redo)
 	for _, w := range redo {
 		if a, ok := w.Record.(*reservations.Allocation); ok {
@@ -127,6 +127,8 @@ func (s *Store) rejoin(ctx context.Context, loaded *mirror, lostWrites bool) (re
 		}
 		if !w.Remove {
 			known = append(known, w.Record)
+		} else {
+			ended = append(ended, s.outage.undo[w.Record.Key()].Record)
 		}
 	}
 	m := loaded
@@ -140,7 +142,7 @@ func (s *Store) rejoin(ctx context.Context, loaded *mirror, lostWrites bool) (re
 	s.mu.Unlock()
 
 	_, err = s.commit(WithLease(ctx, ""), m, true, func(tx *reservations.Tx) error {
-		tx.Adopt(known)
+		tx.Replay(ended, known)
 		return nil
 	})
 

@@ -152,9 +152,7 @@ func (s *Store) UpdateAnyway(ctx context.Context, decide func(*reservations.Tx) 
 
 // Try makes a decision on the mirror as it is, and throws it away.
 func (s *Store) Try(decide func(*reservations.Tx) error) (reservations.Change, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.ledger.Decide(s.clock.Now(), decide)
+	return s.decide(&s.mirror, decide)
 }
 
 func (s *Store) update(ctx context.Context, decide func(*reservations.Tx) error, anyway bool) (reservations.Change, error) {

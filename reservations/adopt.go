@@ -4,14 +4,32 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 )
 
 // Adopt takes in records that the store may have lost or never had: from a backup, or
 // from a mirror that went on without it. It only adds and updates, since a record's
 // absence proves nothing, and it places slots anew rather than trust old ones.
-func (tx *Tx) Adopt(records []Record) {
+func (tx *Tx) Adopt(records []Record) { tx.Replay(nil, records) }
+
+// Replay is Adopt for a mirror that has also seen allocations and holds end. Those go first,
+// unless they have changed since, or what took their place would displace slots.
+func (tx *Tx) Replay(ended, records []Record) {
 	tx.begin(StepObserve)
+	for _, record := range slices.SortedFunc(slices.Values(ended), func(a, b Record) int { return cmp.Compare(a.Key(), b.Key()) }) {
+		switch r := record.(type) {
+		case *Allocation:
+			if h := tx.hosts[r.Host]; h != nil && h.allocations[r.Consumer] != nil && *h.allocations[r.Consumer] == *r {
+				tx.remove(r)
+				tx.free(r.Host, r.Project, r.Group, r.Size)
+			}
+		case *Hold:
+			if slices.ContainsFunc(tx.HoldsOf(r.Instance), func(h *Hold) bool { return reflect.DeepEqual(h, r) }) {
+				tx.release(r, HoldReleased, "it ended while the store was away")
+			}
+		}
+	}
 	var news []Record
 	for _, r := range records {
 		if tx.IsNews(r) {

@@ -151,7 +151,9 @@ func (tx *Tx) reject(p *pool, r Resource, asked int64, start savepoint) *Rejecti
 	for _, c := range p.orderedCommitments() {
 		owner.inheritNames(c)
 	}
-	noHost := len(tx.hostsFor(p, tx.zone(p.key.Zone).hosts)) == 0
+	noHost := !slices.ContainsFunc(tx.hostsFor(p, tx.zone(p.key.Zone).hosts), func(h *host) bool {
+		return len(h.ladder(tx.groups[p.key.Group], r)) > 0
+	})
 	tx.rollback(start)
 	return &Rejection{Pool: p.key, Resource: r, Asked: asked, Fits: tx.WouldFit(&owner), NoHost: noHost}
 }

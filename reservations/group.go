@@ -20,7 +20,10 @@ type Group struct {
 
 	ladders [2]ladder
 	// rungs is how many steps of each ladder may be cut as one piece.
-	rungs [2]int
+	rungs    [2]int
+	slotSize int64
+	// parts has the groups that only has made, so that what is known about them lasts.
+	parts map[string]*Group
 }
 
 // Sort puts flavors into their groups, ordered by name. Flavors that ask for
@@ -46,7 +49,7 @@ func newGroup(name string, flavors []Flavor, slotSize int64) *Group {
 		x, y := a.Size(false).Charge(), b.Size(false).Charge()
 		return cmp.Or(slices.Compare(x[:], y[:]), cmp.Compare(a.Name, b.Name))
 	})
-	g := &Group{Name: name, Flavors: flavors, Solo: strings.HasPrefix(name, soloPrefix)}
+	g := &Group{Name: name, Flavors: flavors, Solo: strings.HasPrefix(name, soloPrefix), slotSize: slotSize, parts: map[string]*Group{}}
 	for _, f := range flavors {
 		g.Unreserved = append(g.Unreserved, f.unreserved()...)
 	}
@@ -61,6 +64,24 @@ func newGroup(name string, flavors []Flavor, slotSize int64) *Group {
 		}
 	}
 	return g
+}
+
+// only returns the group with just some of its flavors, or with all if none would be left.
+func (g *Group) only(keep func(Flavor) bool) *Group {
+	var kept []Flavor
+	which := make([]byte, len(g.Flavors))
+	for i, f := range g.Flavors {
+		if keep(f) {
+			kept, which[i] = append(kept, f), 1
+		}
+	}
+	if len(kept) == 0 || len(kept) == len(g.Flavors) {
+		return g
+	}
+	if g.parts[string(which)] == nil {
+		g.parts[string(which)] = newGroup(g.Name, kept, g.slotSize)
+	}
+	return g.parts[string(which)]
 }
 
 // A ladder lists the sizes that a group's flavors have in one resource, smallest first.

@@ -19,7 +19,7 @@ type host struct {
 	service *service
 	usable  bool // Nova would schedule to it.
 	tenants []string
-	reach   map[*Group][2]int
+	reach   map[*Group]*reach
 
 	allocations map[string]*Allocation
 	slots       []*Slot
@@ -33,7 +33,7 @@ type zone struct {
 	name   string
 	hosts  []*host // Ordered by ID if sorted is set.
 	sorted bool
-	rungs  map[*Group][2]int
+	cuts   map[*Group]*zoneCut
 }
 
 // service is a nova-compute service, which may have several nodes.
@@ -52,76 +52,12 @@ func (h *host) empty() bool {
 	return h.facts == nil && len(h.allocations) == 0 && len(h.slots) == 0 && h.holds == 0
 }
 
-// ladder returns the steps of a group up to the first that the host cannot run.
-func (h *host) ladder(g *Group, r Resource) ladder {
-	if g == nil || h.facts == nil {
-		return nil
-	}
-	reach, known := h.reach[g]
-	if !known {
-		for _, r := range allResources {
-			for _, s := range g.ladders[r] {
-				refused := slices.ContainsFunc(s.flavors, func(f Flavor) bool { return !h.facts.accepts(f) })
-				if refused || g.ladders[r][:reach[r]+1].worth(h.orShared(h.facts.Inventory.Capacity)) < s.size {
-					break
-				}
-				reach[r]++
-			}
-		}
-		if h.reach == nil {
-			h.reach = map[*Group][2]int{}
-		}
-		h.reach[g] = reach
-	}
-	return g.ladders[r][:reach[r]]
-}
-
-// orShared counts disk as plentiful where it is not the host's own.
-func (h *host) orShared(room Resources) Resources {
-	if h.facts.lacks(DiskGB) {
-		room[DiskGB] = MaxAmount
-	}
-	return room
-}
-
-// shape is the room that a slot of a group takes on this host.
-func (h *host) shape(g *Group, kept Amount) Resources {
-	if h.facts == nil {
-		return Resources{}
-	}
-	return h.facts.own(h.ladder(g, RAM).shape(kept[RAM]).max(h.ladder(g, Cores).shape(kept[Cores])))
-}
-
-// worth is how much of a resource the room on this host can stand for.
-func (h *host) worth(g *Group, r Resource, room Resources) int64 {
-	return h.ladder(g, r).worth(h.orShared(room))
-}
-
 func (z *zone) ordered() []*host {
 	if !z.sorted {
 		slices.SortFunc(z.hosts, compareHosts)
 		z.sorted = true
 	}
 	return z.hosts
-}
-
-// ladder returns the sizes that a group's slots are cut into here: up to the
-// largest that some host of the zone can run.
-func (z *zone) ladder(g *Group, r Resource) ladder {
-	rungs, known := z.rungs[g]
-	if !known {
-		for _, r := range allResources {
-			for _, h := range z.hosts {
-				if rungs[r] = max(rungs[r], min(len(h.ladder(g, r)), g.rungs[r])); rungs[r] == g.rungs[r] {
-					break
-				}
-			}
-			// Without any such host the cut is still defined, so that it shows as missing.
-			rungs[r] = cmp.Or(rungs[r], g.rungs[r])
-		}
-		z.rungs[g] = rungs
-	}
-	return g.ladders[r][:rungs[r]]
 }
 
 func compareHosts(a, b *host) int { return cmp.Compare(a.id, b.id) }
@@ -138,7 +74,7 @@ func (l *Ledger) host(id string) *host {
 func (l *Ledger) zone(name string) *zone {
 	z := l.zones[name]
 	if z == nil {
-		z = &zone{name: name, rungs: map[*Group][2]int{}}
+		z = &zone{name: name, cuts: map[*Group]*zoneCut{}}
 		l.zones[name] = z
 	}
 	return z
@@ -154,13 +90,11 @@ func (l *Ledger) setFacts(h *host, facts *Host) {
 	oldZone := h.zone
 	if old != nil {
 		h.open = h.open.Sub(old.Inventory.Capacity)
-		if l.nodes[old.Service.Node] == h {
-			delete(l.nodes, old.Service.Node)
-		}
+		l.unname(h, old.Service.Node)
 		if h.service.nodes = without(h.service.nodes, h); len(h.service.nodes) == 0 {
 			delete(l.services, old.Service.Name)
 		}
-		clear(oldZone.rungs)
+		clear(oldZone.cuts)
 	}
 	h.zone, h.service, h.usable, h.tenants, h.reach = nil, nil, false, nil, nil
 	if facts != nil {
@@ -168,7 +102,10 @@ func (l *Ledger) setFacts(h *host, facts *Host) {
 		h.usable = facts.Service.Enabled && facts.Service.Up && !facts.hasTrait("COMPUTE_STATUS_DISABLED")
 		h.tenants = facts.tenants()
 		h.zone = l.zone(facts.Service.Zone)
-		clear(h.zone.rungs)
+		clear(h.zone.cuts)
+		if twin := l.nodes[facts.Service.Node]; twin != nil {
+			l.twins = append(l.twins, twin)
+		}
 		l.nodes[facts.Service.Node] = h
 		if h.service = l.services[facts.Service.Name]; h.service == nil {
 			h.service = &service{}
@@ -183,6 +120,18 @@ func (l *Ledger) setFacts(h *host, facts *Host) {
 	}
 	if h.zone != oldZone || old != nil && facts != nil && old.Service.Node != facts.Service.Node {
 		l.recountHost(h, old != nil)
+	}
+}
+
+// unname frees a node's name. A host that is registered anew has it under two IDs for a moment.
+func (l *Ledger) unname(h *host, node string) {
+	if l.nodes[node] != h {
+		l.twins = without(l.twins, h)
+		return
+	}
+	delete(l.nodes, node)
+	if i := slices.IndexFunc(l.twins, func(t *host) bool { return t.facts.Service.Node == node }); i >= 0 {
+		l.nodes[node], l.twins = l.twins[i], slices.Delete(l.twins, i, i+1)
 	}
 }
 

@@ -100,6 +100,9 @@ func (l *Ledger) recount(in *instance) {
 	atHome := home != nil && in.allocationOn(home.id) != nil
 	for _, a := range in.allocations {
 		leftBehind := atHome && a.Moving == "" && a.Host != home.id && in.holdOn(a.Host) == nil
+		if s, h := in.server, l.hosts[a.Host]; s != nil && s.Status == "DELETED" && s.Node != "" && h.facts != nil {
+			leftBehind = h.facts.Service.Node != s.Node // Or the pool would not be owed its last host's room.
+		}
 		if !leftBehind { // As by an evacuation, until the source restarts.
 			add(a.Host, a.Project, a.Group, a.Size)
 		}

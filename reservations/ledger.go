@@ -15,6 +15,7 @@ type Ledger struct {
 
 	hosts       map[string]*host
 	nodes       map[string]*host
+	twins       []*host // Hosts whose node name another has taken.
 	services    map[string]*service
 	zones       map[string]*zone
 	instances   map[string]*instance
@@ -102,8 +103,8 @@ func (l *Ledger) stamp(w Write) {
 	case *Hold:
 		in := l.instance(r.Instance)
 		in.holdChanged, in.changed = l.clock, l.clock
-		if h := l.hosts[r.Host]; h != nil && w.Remove {
-			h.changed = l.clock // An older read may show a claim that Nova has since given up.
+		if h := l.hosts[r.Host]; h != nil && (w.Remove || r.State == Claimed) {
+			h.changed = l.clock // An older read may lack the claim, or show one that Nova has given up.
 		}
 	}
 }
@@ -319,7 +320,7 @@ func (l *Ledger) setCatalog(c *Catalog) {
 		h.reach = nil
 	}
 	for _, z := range l.zones {
-		clear(z.rungs)
+		clear(z.cuts)
 	}
 }
 

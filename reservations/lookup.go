@@ -183,3 +183,14 @@ func (l *Ledger) IdleServers() (ids []string) {
 	slices.Sort(ids)
 	return ids
 }
+
+// HasCommitted reports whether a request's project has committed to its flavor's group in any zone.
+func (l *Ledger) HasCommitted(req *Request) bool {
+	group := l.policy.GroupOf(req.Flavor)
+	for p := range l.projects[req.Project] {
+		if p.key.Group == group && !p.committed().IsZero() {
+			return true
+		}
+	}
+	return false
+}

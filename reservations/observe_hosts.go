@@ -204,7 +204,13 @@ func (tx *Tx) putHost(next *Host) {
 	}
 	tx.put(next)
 	if old == nil || !sameButGeneration(*old, *next) {
-		tx.vacated = append(tx.vacated, tx.host(next.ID))
+		h := tx.host(next.ID)
+		tx.vacated = append(tx.vacated, h)
+		for _, slot := range h.slots {
+			if p := tx.pools[slot.Pool]; !h.takesSlots() || !tx.suits(p, h) {
+				tx.unserved = append(tx.unserved, p)
+			}
+		}
 	}
 }
 

@@ -68,6 +68,14 @@ func (pl *placer) place(want pieces) (left int64) {
 	return want.count
 }
 
+// mostRoom returns the most that any one host can add to what is assigned to it.
+func (pl *placer) mostRoom() (most int64) {
+	for _, h := range pl.hosts {
+		most = max(most, h.worth(pl.group, pl.resource, h.free().floor().Add(pl.pool.slot(h).Size))-pl.assigned[h])
+	}
+	return most
+}
+
 // hasSpare reports whether a slot has room beyond the pieces assigned to it.
 func (pl *placer) hasSpare(h *host, s *Slot) bool {
 	return max(s.Kept[pl.resource], h.worth(pl.group, pl.resource, s.Size)) > pl.assigned[h]

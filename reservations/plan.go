@@ -3,6 +3,7 @@ package reservations
 import (
 	"maps"
 	"slices"
+	"time"
 )
 
 // PoolsToPlan returns the pools that have something to give up or record, and those
@@ -36,12 +37,29 @@ func (tx *Tx) Plan(key PoolKey) {
 // mend recuts a pool in both resources, using only the given hosts for new room.
 func (tx *Tx) mend(p *pool, among []*host, mayTrade bool) {
 	for _, r := range allResources {
-		tx.trim(p, r)
+		if tx.trim(p, r); tx.fit(p, r).short() == 0 && tx.inBatch(p) {
+			continue
+		}
 		tx.recut(p, r, among, mayTrade, false)
 		tx.fill(p, r, among)
 		tx.gather(p, r, among, mayTrade)
 	}
 }
+
+// inBatch reports whether one of the pool's creates of N may be under way. Its later calls are
+// offered only the hosts of its first answer, so the slots must stay where they are.
+func (tx *Tx) inBatch(p *pool) bool {
+	for _, holds := range tx.batches {
+		recent := func(h *Hold) bool { return tx.now.Sub(h.Created) < batchPause }
+		if holds[0].Project == p.key.Project && holds[0].Group == p.key.Group && slices.ContainsFunc(holds, recent) {
+			return true
+		}
+	}
+	return false
+}
+
+// batchPause is the longest that Nova is expected to take between two calls of a create of N.
+const batchPause = 5 * time.Second
 
 // recut places the missing pieces and lets go of the loose room that they replace.
 // Both happen in one change, so the pool is never without either.
@@ -75,8 +93,9 @@ func (tx *Tx) gather(p *pool, r Resource, among []*host, mayTrade bool) {
 		if size == 0 {
 			return
 		}
-		start := tx.savepoint()
-		if tx.newPlacer(p, r, among).place(pieces{size, 1}) == 0 {
+		start, pl, unit := tx.savepoint(), tx.newPlacer(p, r, among), tx.cutLadder(p.key, r)[0].size
+		most := min(pl.mostRoom(), before.missing[0].size-1, before.deficit()-before.short()) / unit * unit
+		if most >= size && pl.place(pieces{most, 1}) == 0 {
 			if tx.trim(p, r); tx.fit(p, r).betterThan(before) {
 				continue
 			}

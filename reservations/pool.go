@@ -105,8 +105,8 @@ func (c *Commitment) inheritNames(from *Commitment) {
 	c.DomainName = cmp.Or(c.DomainName, from.DomainName)
 }
 
-// suits reports whether Nova would ever put the pool's servers on the host, once it is up and enabled.
+// suits reports whether Nova would put any of the pool's servers on the host, once it is up and enabled.
 func (l *Ledger) suits(p *pool, h *host) bool {
 	return h.zone != nil && h.zone.name == p.key.Zone &&
-		len(h.ladder(l.groups[p.key.Group], RAM)) > 0 && l.tenantOf(p).mayUse(h)
+		h.reachIn(l.groups[p.key.Group]).any && l.tenantOf(p).mayUse(h)
 }

@@ -19,44 +19,50 @@ func (tx *Tx) free(hostID, project, group string, size Resources) {
 	tx.vacated = append(tx.vacated, h)
 }
 
+// mostMended bounds the pools for which one change searches a zone. The planner sees to the rest.
+const mostMended = 64
+
 // settle ends a decision that has freed or overfilled room. It is part of the same
 // change, so nobody sees room free that a pool is owed.
 func (tx *Tx) settle() {
-	var displaced []*pool
 	for _, h := range slices.SortedFunc(maps.Keys(tx.touched.hosts), compareHosts) {
 		for _, p := range tx.evict(h, Resources{}, nil) {
 			tx.emit(Event{Kind: SlotDisplaced, Pool: p.key, Host: h.id, Reason: "the host has less room than its slots"})
-			displaced = append(displaced, p)
+			tx.unserved = append(tx.unserved, p)
 		}
 	}
 	if tx.Stage() >= Planning {
 		for _, f := range tx.freed {
-			if p := tx.keep(f); p != nil {
-				displaced = append(displaced, p)
-			}
+			tx.keep(f)
 		}
-		slices.SortFunc(displaced, comparePools)
-		for _, p := range slices.Compact(displaced) {
-			tx.mend(p, tx.zone(p.key.Zone).ordered(), false)
+		slices.SortFunc(tx.unserved, comparePools)
+		unserved := slices.Compact(tx.unserved)
+		for _, p := range unserved[:min(len(unserved), mostMended)] {
+			tx.mend(p, tx.zone(p.key.Zone).ordered(), tx.trades < triesPerTrade)
 		}
 		tx.offerVacated()
 	}
-	tx.freed, tx.vacated = nil, nil
+	tx.freed, tx.vacated, tx.unserved = nil, nil, nil
 }
 
 // keep lets a pool have what it has freed: in place, whatever its shape, up to its shortfall.
-// It returns the pool if the host is overfull or out of service, so that it must look elsewhere.
-func (tx *Tx) keep(f freed) (unserved *pool) {
+// If that leaves it short or scattered, it goes on to look elsewhere.
+func (tx *Tx) keep(f freed) {
 	h := f.host
 	if h.zone == nil {
-		return nil
+		return
 	}
 	p := tx.pools[PoolKey{f.project, f.group, h.zone.name}]
 	if p == nil || p.unused().IsZero() {
-		return nil
+		return
 	}
+	defer func() {
+		if !tx.whole(p) {
+			tx.unserved = append(tx.unserved, p)
+		}
+	}()
 	if !tx.suits(p, h) {
-		return p
+		return
 	}
 	var more Amount
 	for _, r := range allResources {
@@ -76,10 +82,6 @@ func (tx *Tx) keep(f freed) (unserved *pool) {
 	if slot.Kept = slot.Kept.min(slot.Size.Charge()).max(old.Kept); slot.Kept != old.Kept {
 		tx.put(&slot)
 	}
-	if !h.usable || slot.Kept != old.Kept.Add(more) {
-		return p
-	}
-	return nil
 }
 
 // needyPools returns the pools that lack pieces, those that have waited longest first.
@@ -108,20 +110,22 @@ func (tx *Tx) offerVacated() {
 		for _, p := range tx.needyPools() {
 			if fits := tx.fits(p); fits[RAM].short()+fits[Cores].short() == 0 {
 				scattered = append(scattered, p)
-			} else if tx.couldUse(p, hosts) {
+			} else if tx.couldUse(p, hosts, false) {
 				tx.mend(p, hosts, false)
 			}
 		}
 		for _, p := range scattered {
-			if tx.couldUse(p, hosts) {
-				tx.mend(p, hosts, false)
+			// Free room that is too little by itself may do with a trade, but only until someone takes it.
+			mayTrade := tx.trades < triesPerTrade
+			if tx.couldUse(p, hosts, mayTrade) {
+				tx.mend(p, hosts, mayTrade)
 			}
 		}
 	}
 }
 
 // couldUse is a cheap test that spares most needy pools the work of mending.
-func (tx *Tx) couldUse(p *pool, hosts []*host) bool {
+func (tx *Tx) couldUse(p *pool, hosts []*host, mayTrade bool) bool {
 	g := tx.groups[p.key.Group]
 	for _, r := range allResources {
 		f := tx.fit(p, r)
@@ -135,7 +139,11 @@ func (tx *Tx) couldUse(p *pool, hosts []*host) bool {
 			least = min(least, size)
 		}
 		for _, h := range hosts {
-			if h.zone != nil && h.zone.name == p.key.Zone && h.worth(g, r, h.free().Add(p.slot(h).Size)) >= least {
+			room := h.free().Add(p.slot(h).Size)
+			if mayTrade && h.free()[MemoryMB] > 0 {
+				room = h.open
+			}
+			if h.zone != nil && h.zone.name == p.key.Zone && h.worth(g, r, room) >= least {
 				return true
 			}
 		}

@@ -115,3 +115,20 @@ func (l *Ledger) CouldBeStale(req *Request, limit int, all bool) []string {
 	}
 	return ids
 }
+
+// Sources returns the failed or disabled hosts that servers of these hosts still have room on.
+// Read apart, a server that is deleted would seem to go on using its pool, which keeps nothing.
+func (l *Ledger) Sources(ids []string) (sources []string) {
+	for in := range l.unsettled {
+		if len(in.allocations) < 2 || !slices.ContainsFunc(in.allocations, func(a *Allocation) bool { return slices.Contains(ids, a.Host) }) {
+			continue
+		}
+		for _, h := range l.hostsOf(in) {
+			if !h.usable && !slices.Contains(ids, h.id) {
+				sources = append(sources, h.id)
+			}
+		}
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
+}

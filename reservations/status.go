@@ -52,6 +52,8 @@ func (l *Ledger) shortReason(p *pool) string {
 		case len(f.missing) == 0:
 		case slices.ContainsFunc(f.shares, func(s share) bool { return !s.host.takesSlots() }):
 			return "slots are on a cordoned host, and no other has room"
+		case slices.ContainsFunc(f.shares, func(s share) bool { return len(s.host.ladder(l.groups[p.key.Group], r)) == 0 }):
+			return "slots are on hosts that take only some of the group's flavors, and no other has room"
 		default:
 			return fmt.Sprintf("all is reserved, but scattered: no host has room for a piece of %s", r.Format(f.missing[0].size))
 		}

@@ -33,7 +33,7 @@ func (tx *Tx) trade(p *pool, offers []offer, take func(*host) bool) bool {
 		}
 		start := tx.savepoint()
 		victims := tx.evict(o.host, o.need, p)
-		fair := o.need.Fits(o.host.free()) && take(o.host)
+		fair := o.need.Fits(o.host.free()) && !slices.ContainsFunc(victims, tx.inBatch) && take(o.host)
 		for _, v := range victims {
 			if fair {
 				tx.mend(v, tx.zone(v.key.Zone).ordered(), false)

@@ -82,7 +82,9 @@ type Tx struct {
 	// freed is room that pools have let go of, and vacated the hosts with room to offer.
 	freed   []freed
 	vacated []*host
-	trades  int
+	// unserved has pools that must look for room in their whole zone.
+	unserved []*pool
+	trades   int
 }
 
 // touched is what a decision has written to. For hosts it has the sums from before.

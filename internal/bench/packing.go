@@ -48,7 +48,7 @@ func commitUntilRefused(random *rand.Rand, slotSize int64) (share float64, err e
 		}
 	}
 	writes := []reservations.Write{{Record: catalog}, {Record: &reservations.Settings{Stage: reservations.Ready}}}
-	var capacity, committed int64
+	var capacity, reserved int64
 	for i := range 200 {
 		gib := []int64{384, 512, 768, 1024, 1536, 2048}[random.IntN(6)] - 16 // Less what the hypervisor keeps.
 		size, name := reservations.Resources{reservations.MemoryMB: gib * 1024, reservations.VCPU: gib / 2}, fmt.Sprint("host-", i)
@@ -69,11 +69,11 @@ func commitUntilRefused(random *rand.Rand, slotSize int64) (share float64, err e
 		}
 		change, err := ledger.Decide(time.Now(), func(tx *reservations.Tx) error { return tx.Commit([]reservations.Commitment{c}, true) })
 		if _, refused := errors.AsType[*reservations.Rejection](err); refused {
-			return float64(committed) / float64(capacity), nil
+			return float64(reserved) / float64(capacity), nil
 		} else if err != nil {
 			return 0, err
 		}
 		ledger.Apply(change.Writes)
-		committed += gib
+		reserved += ledger.Pool(c.PoolKey, time.Now()).Reserved[reservations.RAM] / 1024 // Without a remainder that holds nothing.
 	}
 }

@@ -65,6 +65,8 @@ type Engine struct {
 	sources                             []*Source
 	flavorsRead, serversRead, hostsRead *Source
 
+	sharedReads sharedReads
+
 	// Each of these belongs to one job.
 	topology topology
 	watcher  watcher
@@ -89,6 +91,7 @@ func New(opts Options) (*Engine, error) {
 	e.jobs, e.history = jobs.NewRunner(e.clock, e.log), history.New(e.store, e.clock)
 	e.lease.Store(&cache.Lease{})
 	e.changes.turn = make(chan struct{}, 1)
+	e.sharedReads.turn, e.sharedReads.last = make(chan struct{}, 1), map[string]uint64{}
 	var err error
 	if e.disk, err = openDisk(opts.DataDir); err != nil {
 		return nil, err
@@ -105,7 +108,7 @@ func New(opts Options) (*Engine, error) {
 		{Name: "servers", Every: time.Second, Gate: e.observing, Run: e.followServers},
 		{Name: "holds", Every: 500 * time.Millisecond, Gate: e.observing, Run: e.watch},
 		{Name: "allocations", Every: time.Second, Gate: e.observing, Run: e.roll},
-		{Name: "planner", Every: time.Second, Gate: e.Leading, Run: e.plan},
+		{Name: "planner", Every: time.Second, Gate: e.observing, Run: e.plan},
 		{Name: "history", Every: time.Second, Gate: e.online, Run: e.share},
 	} {
 		e.jobs.Add(job)
@@ -166,7 +169,7 @@ func (e *Engine) Update(ctx context.Context, decide func(*reservations.Tx) error
 	return e.announce(e.store.Update(ctx, decide))
 }
 
-// observe records something that was read from OpenStack, in the mirror alone if need be.
+// observe records something that was read from OpenStack or follows from it, in the mirror alone if need be.
 func (e *Engine) observe(ctx context.Context, record func(*reservations.Tx)) error {
 	update := e.store.UpdateAnyway
 	if e.stage() < reservations.Ready {

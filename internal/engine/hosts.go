@@ -65,6 +65,15 @@ func (e *Engine) ReadHosts(ctx context.Context, ids []string) error {
 // readHosts reads hosts and records them, then ends the holds that the reads have settled.
 // It returns a *hostError for each that could not be read, and any failure of the store.
 func (e *Engine) readHosts(ctx context.Context, targets *jobs.Targets, queries []hostQuery) (failed []error, err error) {
+	if len(queries) == 0 {
+		return nil, nil
+	}
+	ids := make([]string, len(queries))
+	for i, q := range queries {
+		ids[i] = q.id
+	}
+	e.store.View(func(l *reservations.Ledger) { queries = append(allocationsOf(l.Sources(ids)), queries...) })
+
 	marks := map[string]reservations.Mark{}
 	for round := 0; round <= rereads && len(queries) > 0 && err == nil; round++ {
 		var again []hostQuery

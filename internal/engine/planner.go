@@ -31,9 +31,8 @@ type retry struct {
 
 // plan starts and ends commitments, and keeps every pool's slots in the proper cut.
 func (e *Engine) plan(ctx context.Context, targets *jobs.Targets) error {
-	if err := e.store.Sync(ctx); err != nil {
-		return err
-	}
+	// Without Redis slots still leave failed hosts, but commitments stay as they are.
+	online := e.store.Sync(ctx) == nil
 	if e.stage() == reservations.Reading {
 		if len(e.unread()) > 0 {
 			return jobs.ErrSkipped
@@ -47,7 +46,7 @@ func (e *Engine) plan(ctx context.Context, targets *jobs.Targets) error {
 	}
 
 	var aging bool
-	if e.store.View(func(l *reservations.Ledger) { aging = l.Aging(e.clock.Now()) }); aging {
+	if e.store.View(func(l *reservations.Ledger) { aging = l.Aging(e.clock.Now()) }); aging && online {
 		if _, err := e.Update(ctx, func(tx *reservations.Tx) error { tx.Advance(); return nil }); err != nil {
 			return err
 		}
@@ -57,7 +56,7 @@ func (e *Engine) plan(ctx context.Context, targets *jobs.Targets) error {
 		if !targets.Due(name) {
 			continue
 		}
-		_, err := e.Update(ctx, func(tx *reservations.Tx) error { tx.Plan(key); return nil })
+		err := e.observe(ctx, func(tx *reservations.Tx) { tx.Plan(key) })
 		if errors.Is(err, cache.ErrFenced) || err != nil && e.store.Health().Err != nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}

@@ -178,7 +178,7 @@ func (e *Engine) recordServices(ctx context.Context, services map[string]reserva
 		return nil
 	}
 	err := e.observe(ctx, func(tx *reservations.Tx) { tx.ObserveServices(changed) })
-	_ = e.jobs.Trigger("planner") // Until slots have left a failed host, others can take the room they need.
+	_ = e.jobs.Trigger("planner") // For the pools that one change could not see to.
 	return err
 }
 
@@ -215,7 +215,7 @@ func (e *Engine) readProviders(ctx context.Context, targets *jobs.Targets, provi
 		errors.As(failure, &h)
 		generation, listed := generations[h.id]
 		switch {
-		case !listed && errors.Is(h, novaclient.ErrNotFound) && err == nil:
+		case !listed && known[h.id] != nil && errors.Is(h, novaclient.ErrNotFound) && err == nil:
 			e.log.Info("a host has been deleted", "host", known[h.id].Service.Node)
 			err = e.observe(ctx, func(tx *reservations.Tx) { tx.RemoveHost(h.id) })
 		case errors.Is(h, errNoMemory) && known[h.id] == nil:

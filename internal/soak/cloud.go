@@ -56,7 +56,7 @@ func hostName(i int) string { return fmt.Sprintf("hv-%02d", i+1) }
 func (s *sim) build() {
 	s.cloud = simcloud.New(simcloud.Options{
 		Clock: s.clock, Seed: s.Seed, Hook: s.hook, Shape: simcloud.Shape(s.Seed % 3), ResizeToSameHost: true,
-		NoBackstop: true, KeepDeleted: 2000,
+		NoBackstop: s.Profile == Faults, KeepDeleted: 2000,
 	})
 	s.cloud.SetInterceptor(s.delayRead)
 	for i, size := range hostSizes {

@@ -64,7 +64,7 @@ func TestItHasTeeth(t *testing.T) {
 		},
 		{
 			"a pool keeping what it frees", "reservations/settle.go",
-			[]string{"range tx.freed", "range tx.freed[:0]", "tx.offerVacated()\n\t}", "}"},
+			[]string{"tx.keep(f)", "_ = f", "tx.offerVacated()\n\t}", "}"},
 			[]string{soak.RuleKeep},
 		},
 	} {
