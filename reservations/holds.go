@@ -84,6 +84,10 @@ func (l *Ledger) Overdue(reads map[string]Mark, now time.Time) []*Hold {
 		if h := l.hosts[hold.Host]; h == nil || h.facts == nil {
 			return hold.Ended != "" || !now.Before(hold.Due) // It holds no room that we know of.
 		}
+		if home := l.home(in); hold.State == Claimed && !in.hasClaim(hold) && home != nil && in.server.settled() &&
+			len(in.allocations) == 1 && in.allocationOn(home.id) != nil && slices.Contains(hold.Sources, home.id) {
+			return true // Its move was reverted before we saw it end.
+		}
 		if !wasRead || l.changedSince(in.holdChanged, read) || hold.Ended == "" && read.At.Before(hold.Due) {
 			return false
 		}

@@ -8,16 +8,19 @@ import (
 
 // host is everything that the ledger has on one provider.
 type host struct {
-	id string
+	// Ranking reads these of thousands of hosts in each call, so they lie together and need no pointer followed.
 	// open is capacity less allocations and firm holds; slotted sums the slots.
 	// No class has more in slots than is open.
 	open, slotted Resources
 	yielding      Resources
+	zone          *zone
+	usable        bool    // Nova would schedule to it.
+	hasSiblings   bool    // Its service has other nodes.
+	lacks         [4]bool // By class.
+	offeredIn     uint32  // The last call that offered it.
 
+	id      string
 	facts   *Host // Nil while only other records name the host.
-	zone    *zone
-	service *service
-	usable  bool // Nova would schedule to it.
 	tenants []string
 	reach   map[*Group]*reach
 
@@ -34,13 +37,6 @@ type zone struct {
 	hosts  []*host // Ordered by ID if sorted is set.
 	sorted bool
 	cuts   map[*Group]*zoneCut
-}
-
-// service is a nova-compute service, which may have several nodes.
-type service struct {
-	nodes []*host
-	// lastOffered is scratch space for ranking.
-	lastOffered int
 }
 
 func (h *host) free() Resources { return h.open.Sub(h.slotted) }
@@ -91,12 +87,10 @@ func (l *Ledger) setFacts(h *host, facts *Host) {
 	if old != nil {
 		h.open = h.open.Sub(old.Inventory.Capacity)
 		l.unname(h, old.Service.Node)
-		if h.service.nodes = without(h.service.nodes, h); len(h.service.nodes) == 0 {
-			delete(l.services, old.Service.Name)
-		}
+		l.setNodes(old.Service.Name, without(l.services[old.Service.Name], h))
 		clear(oldZone.cuts)
 	}
-	h.zone, h.service, h.usable, h.tenants, h.reach = nil, nil, false, nil, nil
+	h.zone, h.usable, h.tenants, h.reach = nil, false, nil, nil
 	if facts != nil {
 		h.open = h.open.Add(facts.Inventory.Capacity)
 		h.usable = facts.Service.Enabled && facts.Service.Up && !facts.hasTrait("COMPUTE_STATUS_DISABLED")
@@ -107,11 +101,10 @@ func (l *Ledger) setFacts(h *host, facts *Host) {
 			l.twins = append(l.twins, twin)
 		}
 		l.nodes[facts.Service.Node] = h
-		if h.service = l.services[facts.Service.Name]; h.service == nil {
-			h.service = &service{}
-			l.services[facts.Service.Name] = h.service
+		l.setNodes(facts.Service.Name, append(l.services[facts.Service.Name], h))
+		for c := range h.lacks {
+			h.lacks[c] = facts.lacks(Class(c))
 		}
-		h.service.nodes = append(h.service.nodes, h)
 	}
 	l.reviewAll = true
 	l.countMetadata(old, facts)
@@ -123,6 +116,15 @@ func (l *Ledger) setFacts(h *host, facts *Host) {
 	}
 }
 
+func (l *Ledger) setNodes(service string, nodes []*host) {
+	if l.services[service] = nodes; len(nodes) == 0 {
+		delete(l.services, service)
+	}
+	for _, h := range nodes {
+		h.hasSiblings = len(nodes) > 1
+	}
+}
+
 // unname frees a node's name. A host that is registered anew has it under two IDs for a moment.
 func (l *Ledger) unname(h *host, node string) {
 	if l.nodes[node] != h {
@@ -131,7 +133,8 @@ func (l *Ledger) unname(h *host, node string) {
 	}
 	delete(l.nodes, node)
 	if i := slices.IndexFunc(l.twins, func(t *host) bool { return t.facts.Service.Node == node }); i >= 0 {
-		l.nodes[node], l.twins = l.twins[i], slices.Delete(l.twins, i, i+1)
+		l.nodes[node] = l.twins[i]
+		l.twins = slices.Delete(l.twins, i, i+1)
 	}
 }
 

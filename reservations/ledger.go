@@ -15,8 +15,8 @@ type Ledger struct {
 
 	hosts       map[string]*host
 	nodes       map[string]*host
-	twins       []*host // Hosts whose node name another has taken.
-	services    map[string]*service
+	twins       []*host            // Hosts whose node name another has taken.
+	services    map[string][]*host // The nodes of each nova-compute.
 	zones       map[string]*zone
 	instances   map[string]*instance
 	pools       map[PoolKey]*pool
@@ -51,7 +51,7 @@ type Ledger struct {
 // NewLedger returns an empty ledger.
 func NewLedger(policy Policy) *Ledger {
 	return &Ledger{
-		policy: &policy, hosts: map[string]*host{}, nodes: map[string]*host{}, services: map[string]*service{},
+		policy: &policy, hosts: map[string]*host{}, nodes: map[string]*host{}, services: map[string][]*host{},
 		zones: map[string]*zone{}, instances: map[string]*instance{}, pools: map[PoolKey]*pool{},
 		projects: map[string]map[*pool]struct{}{}, commitments: map[string]*Commitment{},
 		batches: map[string][]*Hold{}, quotas: map[string]*Quota{}, notes: map[string]*Note{},

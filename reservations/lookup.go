@@ -33,10 +33,8 @@ func (l *Ledger) FindHosts(name string) (hosts []*Host) {
 	if h := cmp.Or(l.hosts[name], l.nodes[name]); h != nil && h.facts != nil {
 		return []*Host{h.facts}
 	}
-	if s := l.services[name]; s != nil {
-		for _, h := range slices.SortedFunc(slices.Values(s.nodes), compareHosts) {
-			hosts = append(hosts, h.facts)
-		}
+	for _, h := range slices.SortedFunc(slices.Values(l.services[name]), compareHosts) {
+		hosts = append(hosts, h.facts)
 	}
 	return hosts
 }

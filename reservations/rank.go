@@ -34,6 +34,7 @@ type option struct {
 type ranker struct {
 	options []option
 	order   []*option
+	calls   uint32
 }
 
 // rank weighs the offered hosts. It returns all of them in Nova's order, and those
@@ -84,33 +85,27 @@ func (l *Ledger) rank(req *Request, group string, repeated *Hold) (all []option,
 	return all, fitting
 }
 
-// resolve looks the offered hosts up and orders them by weight. An answer names
-// services, not nodes, and Nova takes a name for the last node offered under it.
+// resolve looks the offered hosts up and orders them by weight.
 func (l *Ledger) resolve(offered []Candidate) []option {
 	all := slices.Grow(l.ranker.options[:0], len(offered))[:len(offered)]
 	l.ranker.options = all
-	var strangers map[string]int
-	sorted := true
 	for i := range offered {
-		c := &offered[i]
-		all[i] = option{Candidate: c, host: l.nodes[c.Node], tier: tierFree}
-		sorted = sorted && (i == 0 || c.Weight <= offered[i-1].Weight)
-
-		var previous int
-		var seen bool
-		if s := l.serviceOf(&all[i]); s != nil {
-			previous, s.lastOffered = s.lastOffered, i
-			seen = previous < i && offered[previous].Host == c.Host
+		all[i] = option{Candidate: &offered[i], host: l.nodes[offered[i].Node], tier: tierFree}
+	}
+	// A loop of its own lets the processor fetch many hosts at once.
+	l.ranker.calls++
+	sorted, namesRepeat := true, false
+	for i := range all {
+		sorted = sorted && (i == 0 || offered[i].Weight <= offered[i-1].Weight)
+		if h := all[i].host; h == nil {
+			namesRepeat = true
 		} else {
-			if strangers == nil {
-				strangers = map[string]int{}
-			}
-			previous, seen = strangers[c.Host]
-			strangers[c.Host] = i
+			namesRepeat = namesRepeat || h.hasSiblings || h.offeredIn == l.ranker.calls
+			h.offeredIn = l.ranker.calls
 		}
-		if seen {
-			all[previous].tier = tierDuplicate
-		}
+	}
+	if namesRepeat {
+		markDuplicates(all)
 	}
 	if !sorted {
 		slices.SortStableFunc(all, func(a, b option) int { return cmp.Compare(b.Weight, a.Weight) })
@@ -118,23 +113,32 @@ func (l *Ledger) resolve(offered []Candidate) []option {
 	return all
 }
 
-func (l *Ledger) serviceOf(o *option) *service {
-	if o.host != nil && o.host.facts.Service.Name == o.Host {
-		return o.host.service
+// markDuplicates keeps one option per name. An answer names services, not nodes, and Nova
+// takes a name for the last node offered under it.
+func markDuplicates(all []option) {
+	seen := make(map[string]bool, len(all))
+	for i := len(all) - 1; i >= 0; i-- {
+		if seen[all[i].Host] {
+			all[i].tier = tierDuplicate
+		}
+		seen[all[i].Host] = true
 	}
-	return l.services[o.Host]
 }
 
 func (l *Ledger) weigh(o *option, size Resources) {
 	h := o.host
-	size = h.facts.own(size)
+	for c := range size {
+		if h.lacks[c] {
+			size[c] = 0
+		}
+	}
 	if !size.Fits(h.open) {
 		o.tier = tierDropped
 		return
 	}
 	var slot *Slot
 	var own Resources
-	if o.pool != nil {
+	if o.pool != nil && !h.slotted.IsZero() {
 		if slot = o.pool.slots[h]; slot != nil {
 			own = slot.Size
 		}

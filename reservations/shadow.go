@@ -61,7 +61,9 @@ func (tx *Tx) shadow(req *Request, d Decision, opts ScheduleOptions, all []optio
 	} else {
 		d.Hosts = hostNames(req.Hosts)
 		for _, name := range d.Hosts[:min(len(d.Hosts), 1+alternates)] {
-			answer = append(answer, &all[slices.IndexFunc(all, func(o option) bool { return o.Host == name && o.tier != tierDuplicate })])
+			if i := slices.IndexFunc(all, func(o option) bool { return o.Host == name && o.tier != tierDuplicate }); i >= 0 {
+				answer = append(answer, &all[i])
+			}
 		}
 	}
 

@@ -168,3 +168,14 @@ func TestEveryWaitOfACallEndsBeforeNovaGivesUp(t *testing.T) {
 		}
 	}
 }
+
+func TestHoldOfAMoveRevertedUnseenGoesAtOnce(t *testing.T) {
+	w := New(t, Config{Hosts: []int64{64, 64}})
+	id := w.Boot("alpha", "c4_m16")
+	w.Run(2 * time.Second)
+	resize := w.Cloud.StartResize(id, "c8_m32").RunThrough(w.Ctx, simcloud.StageClaim)
+	w.Run(2 * time.Second)
+	w.Must(resize.Finish(w.Ctx))
+	w.Must(w.Cloud.Revert(w.Ctx, id))
+	w.Within(3*time.Second, "the hold is gone", func() bool { return len(w.Holds()) == 0 })
+}

@@ -25,7 +25,7 @@ type Profile string
 const (
 	Single Profile = "single" // Each pool has one flavor.
 	Mixed  Profile = "mixed"  // Pools mix flavors of 16 to 128 GiB, and servers are resized.
-	Faults Profile = "faults" // As Mixed, with host faults, forced hosts and outages.
+	Faults Profile = "faults" // As Mixed, with host faults, forced hosts, outages and three times the moves.
 )
 
 // Profiles lists them all.

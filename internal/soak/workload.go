@@ -25,8 +25,9 @@ func (s *sim) start() {
 		s.boot(pick(s, strangers), "mixed", pick(s, mixedSizes))
 	case n < 920:
 		s.deleteServer()
-	case n < 980:
+	case n < 940, n < 980 && s.Profile == Faults:
 		s.move()
+	case n < 980:
 	case n < 995:
 		s.changeCommitment()
 	case n < 996:
