@@ -80,6 +80,12 @@ func (s *sim) advance(f *flight) {
 	if stage == simcloud.StageClaim {
 		s.claimed(f, before)
 	}
+	for i, h := range s.cloud.Hosts() {
+		// Such room is of no use to its pool, which is owed other room only once we have seen it go.
+		if was := before[i]; h.Used.MemoryMB < was.Used.MemoryMB && (!was.Usable() || was.Free().MemoryMB < 0) {
+			s.disturbed = s.clock.Now().Add(noticeTime)
+		}
+	}
 	s.trace(f, stage)
 	if f.op.Done() {
 		s.land(f)
