@@ -46,6 +46,31 @@ func decodeRecord(key, value string) (reservations.Record, error) {
 	return r, nil
 }
 
+// detach gives the kinds of record that are stored by the hundred thousand their own strings,
+// shared where they recur. As decoded, each would keep its whole JSON text alive.
+func detach(record reservations.Record, known map[string]string) {
+	share := func(texts ...*string) {
+		for _, text := range texts {
+			shared, seen := known[*text]
+			if !seen {
+				shared = strings.Clone(*text)
+				known[shared] = shared
+			}
+			*text = shared
+		}
+	}
+	switch r := record.(type) {
+	case *reservations.Allocation:
+		r.Consumer, r.Moving = strings.Clone(r.Consumer), strings.Clone(r.Moving)
+		share(&r.Host, &r.Project, &r.Group)
+	case *reservations.Server:
+		r.ID, r.Name = strings.Clone(r.ID), strings.Clone(r.Name)
+		share(&r.Project, &r.Group, &r.Node, &r.Status, &r.Flavor)
+	case *reservations.Slot:
+		share(&r.Host, &r.Pool.Project, &r.Pool.Group, &r.Pool.Zone)
+	}
+}
+
 // appendWrite adds two lines: "+" or "-" with the key, then the record.
 func appendWrite(b *strings.Builder, remove bool, key, value string) {
 	sign := byte('+')
@@ -72,6 +97,7 @@ func encodeWrites(writes []reservations.Write) (string, error) {
 }
 
 func decodeWrites(text string) (writes []reservations.Write, err error) {
+	known := map[string]string{}
 	for text != "" {
 		key, rest, _ := strings.Cut(text, "\n")
 		value, rest, whole := strings.Cut(rest, "\n")
@@ -87,6 +113,7 @@ func decodeWrites(text string) (writes []reservations.Write, err error) {
 			return nil, err
 		}
 		if r != nil {
+			detach(r, known)
 			writes = append(writes, reservations.Write{Record: r, Remove: key[0] == '-'})
 		}
 	}

@@ -35,6 +35,7 @@ func (s *Store) load(ctx context.Context) (*mirror, error) {
 	var reader errgroup.Group
 	reader.Go(func() error {
 		defer close(pages)
+		known := map[string]string{}
 		return s.scan(ctx, s.keys.records, func(fields []string) error {
 			writes := make([]reservations.Write, 0, len(fields)/2)
 			for i := 0; i < len(fields); i += 2 {
@@ -43,6 +44,7 @@ func (s *Store) load(ctx context.Context) (*mirror, error) {
 					return fmt.Errorf("%w; run \"slotkeeper audit --repair\" against a replica that is up", err)
 				}
 				if r != nil {
+					detach(r, known)
 					writes = append(writes, reservations.Write{Record: r})
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -65,24 +66,24 @@ func (s *Store) Verify(ctx context.Context, repair bool) ([]Damage, error) {
 	return nil, fmt.Errorf("%w: the store changes too fast to be compared", ErrUnavailable)
 }
 
-// expected returns the mirror's records and rooms by key, for which wanted holds.
-func (s *Store) expected(wanted func(key string) bool) map[string]any {
+// expected yields the mirror's records and rooms, by key.
+func (s *Store) expected(yield func(key string, value any) bool) {
 	s.mu.Lock()
 	records, rooms := slices.Collect(s.ledger.Records()), s.ledger.Rooms()
 	s.mu.Unlock()
-	all := map[string]any{}
 	for _, r := range records {
-		if key := r.Key(); wanted(key) {
-			all[key] = r
+		if !yield(r.Key(), r) {
+			return
 		}
 	}
 	for _, room := range rooms {
-		if key := roomPrefix + escape(room.Host); wanted(key) {
-			all[key] = room
+		if !yield(roomKey(room), room) {
+			return
 		}
 	}
-	return all
 }
+
+func roomKey(room reservations.Room) string { return roomPrefix + escape(room.Host) }
 
 // compare returns how a value from expected is stored, and whether stored says the same.
 func compare(key, stored string, expected any) (want string, same bool) {
@@ -105,15 +106,19 @@ func compare(key, stored string, expected any) (want string, same bool) {
 }
 
 func (s *Store) findSuspects(ctx context.Context) ([]string, error) {
-	unseen, suspects := s.expected(func(string) bool { return true }), map[string]bool{}
+	// The keys themselves would add a third to the memory of the process.
+	seed, unseen, suspects := maphash.MakeSeed(), map[uint64]any{}, map[string]bool{}
+	for key, value := range s.expected {
+		unseen[maphash.String(seed, key)] = value
+	}
 	for _, hash := range []struct{ key, prefix string }{{s.keys.records, ""}, {s.keys.rooms, roomPrefix}} {
 		err := s.scan(ctx, hash.key, func(fields []string) error {
 			for i := 0; i < len(fields); i += 2 {
 				key := hash.prefix + fields[i]
-				if _, same := compare(key, fields[i+1], unseen[key]); !same {
-					suspects[key] = true
+				if _, same := compare(key, fields[i+1], unseen[maphash.String(seed, key)]); !same {
+					suspects[strings.Clone(key)] = true
 				}
-				delete(unseen, key)
+				delete(unseen, maphash.String(seed, key))
 			}
 			return nil
 		})
@@ -121,8 +126,14 @@ func (s *Store) findSuspects(ctx context.Context) ([]string, error) {
 			return nil, &storeError{err}
 		}
 	}
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(suspects)), maps.Keys(unseen))
-	slices.Sort(keys)
+	for _, value := range unseen {
+		if room, ok := value.(reservations.Room); ok {
+			suspects[roomKey(room)] = true
+		} else {
+			suspects[value.(reservations.Record).Key()] = true
+		}
+	}
+	keys := slices.Sorted(maps.Keys(suspects))
 	return keys[:min(len(keys), mostDamage)], nil
 }
 
@@ -156,10 +167,12 @@ func (s *Store) fetch(ctx context.Context, keys []string) (map[string]string, er
 }
 
 func (s *Store) judge(stored map[string]string) (damage []Damage) {
-	expected := s.expected(func(key string) bool {
-		_, suspect := stored[key]
-		return suspect
-	})
+	expected := map[string]any{}
+	for key, value := range s.expected {
+		if _, suspect := stored[key]; suspect {
+			expected[key] = value
+		}
+	}
 	for _, key := range slices.Sorted(maps.Keys(stored)) {
 		if want, same := compare(key, stored[key], expected[key]); !same {
 			damage = append(damage, Damage{key, stored[key], want})

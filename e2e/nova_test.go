@@ -210,8 +210,7 @@ func (w *world) resize(u *user, s *server, flavor, host string) {
 	w.awaitVerify(s, flavor, host)
 }
 
-// awaitVerify also waits for the hold's end. If a revert came before we had seen the server on
-// its target, the hold would stay until it is due, a minute later.
+// awaitVerify also waits for the hold's end, so that the ledger can be compared mid-move.
 func (w *world) awaitVerify(s *server, flavor, host string) {
 	w.t.Helper()
 	w.awaitServer(s, "VERIFY_RESIZE", flavor, host)

@@ -82,6 +82,8 @@ type Auditor struct {
 	// These belong to the job.
 	lastSampled string
 	suspects    []Difference
+	nextVerify  time.Time
+	damaged     bool
 
 	mu    sync.Mutex
 	stats Stats
@@ -136,9 +138,15 @@ func (a *Auditor) sample(ctx context.Context, _ *jobs.Targets) error {
 	if a.engine.Ready() != nil {
 		return jobs.ErrSkipped
 	}
-	differences, err := a.verifyStore(ctx, false)
-	if err != nil {
-		return err
+	var differences []Difference
+	if clock := a.engine.Clock(); !clock.Now().Before(a.nextVerify) || a.damaged {
+		began := clock.Now()
+		var err error
+		if differences, err = a.verifyStore(ctx, false); err != nil {
+			return err
+		}
+		// Reading all of a large store takes seconds, and may have a hundredth of the time.
+		a.nextVerify, a.damaged = began.Add(min(100*clock.Since(began), time.Hour)), len(differences) > 0
 	}
 	all := a.hostIDs()
 	next, sampled := slices.BinarySearch(all, a.lastSampled)

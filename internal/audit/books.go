@@ -117,6 +117,9 @@ func (b *books) usage(in *instance) map[reservations.PoolKey]reservations.Amount
 	arrived := slices.ContainsFunc(in.allocations, atHome)
 	for _, a := range in.allocations {
 		held := slices.ContainsFunc(in.holds, func(h *reservations.Hold) bool { return h.Host == a.Host })
+		if s, h := in.server, b.hosts[a.Host]; s != nil && h != nil && s.Status == "DELETED" && s.Node != "" && s.Node != h.Service.Node {
+			continue // A deleted server counts only on its last host.
+		}
 		// What an evacuation leaves on the failed host is no longer in use.
 		if !arrived || atHome(a) || held || a.Moving != "" {
 			add(a.Host, a.Project, a.Group, a.Size)
