@@ -26,6 +26,8 @@ type option struct {
 	tier tier
 	// counted is set if the server already counts in that pool.
 	counted bool
+	// roomy is set if the host has the room whatever its slots and holds, as most do.
+	roomy bool
 	// piece and kept order the hosts of tierSlot, tightest first.
 	piece, kept int64
 }
@@ -40,7 +42,7 @@ type ranker struct {
 // rank weighs the offered hosts. It returns all of them in Nova's order, and those
 // that fit best first. Both are valid until the next call.
 func (l *Ledger) rank(req *Request, group string, repeated *Hold) (all []option, fitting []*option) {
-	all = l.resolve(req.Hosts)
+	all = l.resolve(req.Hosts, &req.Size)
 	in := l.instances[req.Instance]
 	var (
 		lastZone *zone
@@ -56,7 +58,10 @@ func (l *Ledger) rank(req *Request, group string, repeated *Hold) (all []option,
 				counted = in.countsIn(p) && (repeated == nil || len(repeated.Sources) > 0)
 			}
 			o.pool, o.counted = p, counted
-			if l.weigh(o, req.Size); !h.usable && o.tier != tierSlot && l.owedElsewhere(o, req.Size) {
+			if !o.roomy || p != nil && p.slots[h] != nil {
+				l.weigh(o, req.Size)
+			}
+			if !h.usable && o.tier != tierSlot && l.owedElsewhere(o, req.Size) {
 				o.tier = tierDropped
 			}
 			if repeated != nil {
@@ -86,7 +91,7 @@ func (l *Ledger) rank(req *Request, group string, repeated *Hold) (all []option,
 }
 
 // resolve looks the offered hosts up and orders them by weight.
-func (l *Ledger) resolve(offered []Candidate) []option {
+func (l *Ledger) resolve(offered []Candidate, size *Resources) []option {
 	all := slices.Grow(l.ranker.options[:0], len(offered))[:len(offered)]
 	l.ranker.options = all
 	for i := range offered {
@@ -101,7 +106,7 @@ func (l *Ledger) resolve(offered []Candidate) []option {
 			namesRepeat = true
 		} else {
 			namesRepeat = namesRepeat || h.hasSiblings || h.offeredIn == l.ranker.calls
-			h.offeredIn = l.ranker.calls
+			h.offeredIn, all[i].roomy = l.ranker.calls, h.roomy(size)
 		}
 	}
 	if namesRepeat {
@@ -123,6 +128,15 @@ func markDuplicates(all []option) {
 		}
 		seen[all[i].Host] = true
 	}
+}
+
+// roomy does without branches and copies, which would stall on each host that is not in the cache.
+func (h *host) roomy(size *Resources) bool {
+	var least int64
+	for c := range size {
+		least = min(least, h.open[c]-h.slotted[c]-h.yielding[c]-size[c])
+	}
+	return least == 0
 }
 
 func (l *Ledger) weigh(o *option, size Resources) {

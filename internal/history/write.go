@@ -131,7 +131,7 @@ func (h *History) Flush(ctx context.Context) error {
 
 // write stores a queue in small batches, since Redis serves no scheduling call meanwhile.
 func (h *History) write(ctx context.Context, j cache.Journal, queue []queued) (left []queued, err error) {
-	const batch = 25
+	const batch = 10
 	for len(queue) > 0 {
 		entries := make([]cache.Entry, min(len(queue), batch))
 		for i := range entries {
