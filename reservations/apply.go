@@ -1,0 +1,283 @@
+package reservations
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Apply makes the writes, in any order that they may come, and returns those that undo them.
+func (l *Ledger) Apply(writes []Write) (undo []Write) {
+	l.clock++
+	undo = make([]Write, len(writes))
+	for i, w := range writes {
+		undo[len(writes)-1-i] = l.swap(w)
+		l.stamp(w)
+	}
+	l.sweep()
+	return undo
+}
+
+func (l *Ledger) stamp(w Write) {
+	switch r := w.Record.(type) {
+	case *Allocation:
+		l.host(r.Host).changed = l.clock
+		l.instance(r.Instance()).changed = l.clock
+	case *Server:
+		in := l.instance(r.ID)
+		in.serverChanged, in.changed = l.clock, l.clock
+	case *Hold:
+		in := l.instance(r.Instance)
+		in.holdChanged, in.changed = l.clock, l.clock
+		if h := l.hosts[r.Host]; h != nil && (w.Remove || r.State == Claimed) {
+			h.changed = l.clock // An older read may lack the claim, or show one that Nova has given up.
+		}
+	}
+}
+
+// swap makes one write and returns its inverse.
+func (l *Ledger) swap(w Write) Write {
+	switch r := w.Record.(type) {
+	case *Host:
+		h := l.touchHost(r.ID)
+		old := h.facts
+		l.setFacts(h, unless(w.Remove, r))
+		return inverse(old, r)
+	case *Allocation:
+		return inverse(l.swapAllocation(r, w.Remove), r)
+	case *Slot:
+		return inverse(l.swapSlot(r, w.Remove), r)
+	case *Hold:
+		return inverse(l.swapHold(r, w.Remove), r)
+	case *Server:
+		in := l.touchInstance(r.ID)
+		old := in.server
+		if old != nil {
+			l.house(in)
+		}
+		in.server = unless(w.Remove, r)
+		l.recount(in)
+		return inverse(old, r)
+	case *Commitment:
+		return inverse(l.swapCommitment(r, w.Remove), r)
+	case *PoolRecord:
+		p := l.pool(r.Pool)
+		l.touchPool(p)
+		l.litter = append(l.litter, p)
+		old := p.record
+		p.record = unless(w.Remove, r)
+		return inverse(old, r)
+	case *Catalog:
+		old := l.catalog
+		l.setCatalog(unless(w.Remove, r))
+		return inverse(old, r)
+	case *Settings:
+		old := l.settings
+		l.settings = unless(w.Remove, r)
+		return inverse(old, r)
+	case *Quota:
+		return inverse(swapEntry(l.quotas, r.Project, r, w.Remove), r)
+	case *Note:
+		return inverse(swapEntry(l.notes, r.Name, r, w.Remove), r)
+	}
+	panic(fmt.Sprintf("reservations: %T is not a record of this package", w.Record))
+}
+
+func unless[T any](remove bool, record *T) *T {
+	if remove {
+		return nil
+	}
+	return record
+}
+
+func inverse[T any, R interface {
+	*T
+	Record
+}](old, written R) Write {
+	if old == nil {
+		return Write{Record: written, Remove: true}
+	}
+	return Write{Record: old}
+}
+
+func swapEntry[K comparable, T any](m map[K]*T, key K, record *T, remove bool) *T {
+	old := m[key]
+	if remove {
+		delete(m, key)
+	} else {
+		m[key] = record
+	}
+	return old
+}
+
+// touchHost notes that a host is about to change.
+func (l *Ledger) touchHost(id string) *host {
+	h := l.host(id)
+	if l.tx != nil {
+		if _, seen := l.tx.touched.hosts[h]; !seen {
+			l.tx.touched.hosts[h] = Room{Host: id, Open: h.open, Slots: h.slotted}
+		}
+	}
+	l.litter = append(l.litter, h)
+	return h
+}
+
+// touchInstance notes that an instance is about to change.
+func (l *Ledger) touchInstance(id string) *instance {
+	in := l.instance(id)
+	if l.tx != nil {
+		l.tx.touched.instances[in] = struct{}{}
+	}
+	l.litter = append(l.litter, in)
+	for _, c := range in.counts {
+		l.litter = append(l.litter, c.pool)
+	}
+	return in
+}
+
+func (l *Ledger) swapAllocation(a *Allocation, remove bool) *Allocation {
+	h := l.touchHost(a.Host)
+	if h.allocations == nil {
+		h.allocations = map[string]*Allocation{}
+	}
+	old := swapEntry(h.allocations, a.Consumer, a, remove)
+	if old != nil {
+		h.open = h.open.Add(old.Size)
+		in := l.touchInstance(old.Instance())
+		in.allocations = without(in.allocations, old)
+		l.recount(in)
+	}
+	in := l.touchInstance(a.Instance())
+	if !remove {
+		h.open = h.open.Sub(a.Size)
+		in.allocations = append(in.allocations, a)
+		l.recount(in)
+	}
+	return old
+}
+
+func (l *Ledger) swapSlot(s *Slot, remove bool) *Slot {
+	h, p := l.touchHost(s.Host), l.pool(s.Pool)
+	l.touchPool(p)
+	l.litter = append(l.litter, p)
+	if p.slots == nil {
+		p.slots = map[*host]*Slot{}
+	}
+	old := swapEntry(p.slots, h, s, remove)
+	if old != nil {
+		h.slotted, h.slots = h.slotted.Sub(old.Size), without(h.slots, old)
+	}
+	if !remove {
+		h.slotted, h.slots = h.slotted.Add(s.Size), append(h.slots, s)
+	}
+	return old
+}
+
+func (l *Ledger) swapHold(hold *Hold, remove bool) (old *Hold) {
+	in := l.touchInstance(hold.Instance)
+	i, found := slices.BinarySearchFunc(in.holds, hold.Attempt, func(h *Hold, n int) int { return cmp.Compare(h.Attempt, n) })
+	if found {
+		old = in.holds[i]
+		in.holds = slices.Delete(in.holds, i, i+1)
+		l.weighHold(old, -1)
+		if l.batches[old.Batch] = without(l.batches[old.Batch], old); len(l.batches[old.Batch]) == 0 {
+			delete(l.batches, old.Batch)
+		}
+	}
+	if !remove {
+		in.holds = slices.Insert(in.holds, i, hold)
+		l.weighHold(hold, 1)
+		if hold.Batch != "" {
+			l.batches[hold.Batch] = append(l.batches[hold.Batch], hold)
+		}
+	}
+	l.recount(in)
+	return old
+}
+
+func (l *Ledger) weighHold(hold *Hold, sign int64) {
+	if hold.Host != "" {
+		h := l.touchHost(hold.Host)
+		h.holds += int(sign)
+		if hold.State == Held {
+			h.open = h.open.Sub(hold.Size.times(sign))
+		}
+	}
+	for _, alternate := range hold.Alternates {
+		// Yielding holds are advice, so they conflict with no other change to the host.
+		h := l.host(alternate.Host)
+		l.litter = append(l.litter, h)
+		h.holds += int(sign)
+		h.yielding = h.yielding.Add(alternate.Size.times(sign))
+	}
+}
+
+func (l *Ledger) swapCommitment(c *Commitment, remove bool) *Commitment {
+	old := swapEntry(l.commitments, c.ID, c, remove)
+	if old != nil {
+		p := l.pool(old.PoolKey)
+		l.touchPool(p)
+		l.litter = append(l.litter, p)
+		p.tally(old, -1)
+		p.tenant = nil
+		delete(p.commitments, old.ID)
+	}
+	if !remove {
+		p := l.pool(c.PoolKey)
+		l.touchPool(p)
+		p.tally(c, 1)
+		p.tenant = nil
+		if p.commitments == nil {
+			p.commitments = map[string]*Commitment{}
+		}
+		p.commitments[c.ID] = c
+	}
+	return old
+}
+
+func (l *Ledger) setCatalog(c *Catalog) {
+	l.catalog, l.groups, l.reviewAll = c, map[string]*Group{}, true
+	if c != nil {
+		for _, g := range l.policy.Sort(l.scopeSpecs(c.Flavors)) {
+			l.groups[g.Name] = g
+		}
+	}
+	for _, h := range l.hosts {
+		h.reach = nil
+	}
+	for _, z := range l.zones {
+		clear(z.cuts)
+	}
+}
+
+// sweep forgets the nodes that nothing refers to any more.
+func (l *Ledger) sweep() {
+	for _, node := range l.litter {
+		switch n := node.(type) {
+		case *host:
+			if n.empty() {
+				delete(l.hosts, n.id)
+			}
+		case *instance:
+			if n.empty() {
+				delete(l.instances, n.id)
+			}
+		case *pool:
+			if !n.planned() && len(n.instances) == 0 {
+				l.forgetPool(n)
+			}
+		}
+	}
+	clear(l.litter)
+	l.litter = l.litter[:0]
+}
+
+func (l *Ledger) forgetPool(p *pool) {
+	delete(l.pools, p.key)
+	delete(l.needy, p)
+	delete(l.untidy, p)
+	delete(l.toReview, p)
+	if delete(l.projects[p.key.Project], p); len(l.projects[p.key.Project]) == 0 {
+		delete(l.projects, p.key.Project)
+	}
+}
