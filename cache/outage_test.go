@@ -79,8 +79,8 @@ func TestOfflineDecisionsAreHandedOver(t *testing.T) {
 
 		a.mend()
 		f.equal("hosts to read again", a.mustRecover(), []string{"h2"})
-		// Only a new read may remove an allocation.
-		f.want("allocation:gone@h2 allocation:new@h2 commitment:alpha=3 hold:vm1@h1 hold:vm4@h1 slot:alpha@h1=1", a, b)
+		// The read that was made offline counts in both directions.
+		f.want("allocation:new@h2 commitment:alpha=3 hold:vm1@h1 hold:vm4@h1 slot:alpha@h1=1", a, b)
 	})
 }
 

@@ -46,9 +46,14 @@ func (f *fit) share(h *host) *share {
 	return nil
 }
 
-// noWorseThan reports whether the pool can boot all that it could before.
+// bootsAsMuchAs reports whether the pool can boot all that it could before.
+func (f *fit) bootsAsMuchAs(before *fit) bool {
+	return f.short() <= before.short() && f.deficit() <= before.deficit() && f.largest >= min(before.largest, f.want)
+}
+
+// noWorseThan also asks that the pool is no further from its next piece.
 func (f *fit) noWorseThan(before *fit) bool {
-	return f.short() <= before.short() && f.progress(before) >= 0 && f.largest >= min(before.largest, f.want)
+	return f.bootsAsMuchAs(before) && f.progress(before) >= 0
 }
 
 // betterThan reports a strict gain. Slots move for no less, or they could move back and forth for ever.

@@ -206,7 +206,7 @@ func (tx *Tx) tradeForRequest(req *Request, group string, all []option) (chosen 
 		}
 	}
 	for _, p := range tx.poolsOf(req.Project) {
-		traded := tx.trade(p, offers[p], func(h *host) bool {
+		traded := tx.trade(p, offers[p], (*fit).bootsAsMuchAs, func(h *host) bool {
 			chosen = options[h]
 			tx.hold(req, group, []*option{chosen})
 			tx.trim(p, RAM)

@@ -72,7 +72,11 @@ func (tx *Tx) shadow(req *Request, d Decision, opts ScheduleOptions, all []optio
 		repeated = nil
 	}
 	tx.holdOrRepeat(req, &d, answer, repeated)
-	if d.Overruled {
+	// Nova's first host may break a piece that ours would have spared.
+	if p := answer[0].pool; p != nil && !tx.whole(p) {
+		tx.unserved = append(tx.unserved, p)
+	}
+	if d.Overruled || len(tx.unserved) > 0 {
 		tx.settle()
 	}
 	return d

@@ -62,7 +62,7 @@ func (l *Ledger) hostsOf(in *instance) (hosts []*host) {
 	return hosts
 }
 
-// CouldBeStale returns at most limit of the offered hosts that may have more room than
+// CouldBeStale returns at most limit hosts that may have more room than
 // the ledger shows, the likeliest to help this request first. With all set it counts
 // every offered host in, for when Nova's deletions could not be read.
 func (l *Ledger) CouldBeStale(req *Request, limit int, all bool) []string {
@@ -92,7 +92,10 @@ func (l *Ledger) CouldBeStale(req *Request, limit int, all bool) []string {
 			if _, unsettled := l.unsettled[in]; unsettled {
 				raise(in, 16)
 			}
-			if in.server != nil && in.server.ended() {
+			if in.server != nil && (in.server.ended() || in.server.gone()) {
+				for _, h := range l.hostsOf(in) {
+					scores[h] |= 8 // Offered or not: what the pool has freed there can be traded.
+				}
 				raise(in, 32)
 			}
 		}

@@ -21,7 +21,7 @@ type offer struct {
 // trade clears room on one of the hosts, lets take use it, and finds other places for
 // the slots that were there: often the loose room that the pool gives up in return.
 // It stands only if take succeeds and no other pool is worse off.
-func (tx *Tx) trade(p *pool, offers []offer, take func(*host) bool) bool {
+func (tx *Tx) trade(p *pool, offers []offer, unharmed func(now, before *fit) bool, take func(*host) bool) bool {
 	for _, o := range tx.likeliest(p, offers) {
 		if tx.trades++; tx.trades > triesPerDecision {
 			return false
@@ -37,7 +37,7 @@ func (tx *Tx) trade(p *pool, offers []offer, take func(*host) bool) bool {
 		for _, v := range victims {
 			if fair {
 				tx.mend(v, tx.zone(v.key.Zone).ordered(), false)
-				fair = tx.fit(v, RAM).noWorseThan(&before[v][RAM]) && tx.fit(v, Cores).noWorseThan(&before[v][Cores])
+				fair = unharmed(tx.fit(v, RAM), &before[v][RAM]) && unharmed(tx.fit(v, Cores), &before[v][Cores])
 			}
 		}
 		if fair {
@@ -106,7 +106,7 @@ func (tx *Tx) tradeForPiece(p *pool, r Resource, size int64, among []*host) bool
 			offers = append(offers, offer{h, pl.grown(h, pl.assigned[h]+size).Size.Sub(own)})
 		}
 	}
-	return tx.trade(p, offers, func(h *host) bool {
+	return tx.trade(p, offers, (*fit).noWorseThan, func(h *host) bool {
 		slot := pl.grown(h, pl.assigned[h]+size)
 		tx.put(&slot)
 		tx.trim(p, r)
