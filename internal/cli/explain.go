@@ -4,6 +4,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,8 +34,12 @@ func (a *app) explain() *cobra.Command {
 func writeExplanation(p *page, e openapi.Explanation) {
 	p.linef("%s", e.Summary)
 	if !e.Called {
+		command := "openstack server event list " + shellWord(e.ID)
+		if strings.HasPrefix(e.ID, "req-") {
+			command = "openstack server event show SERVER " + shellWord(e.ID)
+		}
 		writeAdvice(p, []advice{
-			{"Read Nova's own reason", "openstack server event list " + shellWord(e.ID)},
+			{"Read Nova's own reason", command},
 			{"See when Nova last called", "slotkeeper status"},
 		})
 		return

@@ -14,7 +14,7 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 
-	. "github.com/slotkeeper/slotkeeper/internal/enginetest" //nolint:staticcheck // The stories read better.
+	. "github.com/slotkeeper/slotkeeper/internal/enginetest"
 	"github.com/slotkeeper/slotkeeper/internal/history"
 	"github.com/slotkeeper/slotkeeper/reservations"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/slotkeeper/slotkeeper/internal/engine"
-	. "github.com/slotkeeper/slotkeeper/internal/enginetest" //nolint:staticcheck // The stories read better.
+	. "github.com/slotkeeper/slotkeeper/internal/enginetest"
 	"github.com/slotkeeper/slotkeeper/internal/simcloud"
 	"github.com/slotkeeper/slotkeeper/novaclient"
 	"github.com/slotkeeper/slotkeeper/reservations"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/slotkeeper/slotkeeper/cache"
 	"github.com/slotkeeper/slotkeeper/internal/engine"
-	. "github.com/slotkeeper/slotkeeper/internal/enginetest" //nolint:staticcheck // The stories read better.
+	. "github.com/slotkeeper/slotkeeper/internal/enginetest"
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
 

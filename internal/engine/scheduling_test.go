@@ -14,7 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/slotkeeper/slotkeeper/cache"
 	"github.com/slotkeeper/slotkeeper/internal/engine"
-	. "github.com/slotkeeper/slotkeeper/internal/enginetest" //nolint:staticcheck // The stories read better.
+	. "github.com/slotkeeper/slotkeeper/internal/enginetest"
 	"github.com/slotkeeper/slotkeeper/internal/simcloud"
 	"github.com/slotkeeper/slotkeeper/novaclient"
 	"github.com/slotkeeper/slotkeeper/reservations"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/slotkeeper/slotkeeper/internal/engine"
-	. "github.com/slotkeeper/slotkeeper/internal/enginetest" //nolint:staticcheck // The stories read better.
+	. "github.com/slotkeeper/slotkeeper/internal/enginetest"
 	"github.com/slotkeeper/slotkeeper/internal/history"
 	"github.com/slotkeeper/slotkeeper/internal/simcloud"
 	"github.com/slotkeeper/slotkeeper/reservations"

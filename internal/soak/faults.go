@@ -16,7 +16,9 @@ func (s *sim) taint(host string) {
 	s.tainted[host] = s.disturbed
 }
 
-func (s *sim) isTainted(host string) bool { return s.outages > 0 || s.tainted[host].After(s.clock.Now()) }
+func (s *sim) isTainted(host string) bool {
+	return s.outages > 0 || s.tainted[host].After(s.clock.Now())
+}
 
 // outage suspends the checks that rest on a true ledger, until it can be true again.
 func (s *sim) outage(end func()) {
