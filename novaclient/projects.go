@@ -59,6 +59,12 @@ func (c *Client) Project(ctx context.Context, nameOrID, domainNameOrID string) (
 	return Project{projects[0].ID, projects[0].Name, domain.ID, domain.Name}, nil
 }
 
+// ProjectName returns the name of the project with an ID.
+func (c *Client) ProjectName(ctx context.Context, id string) (string, error) {
+	project, err := c.byID(ctx, "project", id)
+	return project.Name, err
+}
+
 // lookUp returns at least one project or domain, within domainID if that is given.
 func (c *Client) lookUp(ctx context.Context, kind, nameOrID, domainID string) ([]named, error) {
 	missing := fmt.Errorf("%s %.64q: %w", kind, nameOrID, ErrNotFound)

@@ -190,6 +190,25 @@ func TestJobsShowFailuresAndRunOnRequest(t *testing.T) {
 	expectList(t, "audit log", o.actions(), "job.run all-servers")
 }
 
+func TestDecisionsNameProjectsThatHaveNoCommitment(t *testing.T) {
+	o := newOperator(t, 128)
+	o.Cloud.AddProject(simcloud.Project{ID: "p-1", Name: "research"})
+	id := o.Boot("p-1", "c4_m16")
+	o.Run(time.Second)
+	name := func() string { return fetch[openapi.DecisionList](o, "/decisions").Items[0].ProjectName }
+	fetch[openapi.Status](o, "/status") // So that the token is known.
+
+	o.Cloud.SetFault(simcloud.Keystone, simcloud.FaultDown)
+	expect(t, "without Keystone", name(), "")
+	o.Cloud.SetFault(simcloud.Keystone, simcloud.Healthy)
+	o.Skip(time.Minute)
+	expect(t, "with Keystone", name(), "research")
+
+	o.Cloud.ResetRequests()
+	expect(t, "explained", fetch[openapi.Explanation](o, "/explain/"+id).Decisions[0].ProjectName, "research")
+	expect(t, "further calls to Keystone", o.Cloud.Requests(simcloud.Keystone), 0)
+}
+
 func TestExplainTellsRefusalsApart(t *testing.T) {
 	o := newOperator(t, 128, 128)
 	o.create(asking("alpha", 128))

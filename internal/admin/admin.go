@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jonboulle/clockwork"
 
 	"github.com/slotkeeper/slotkeeper/cache"
@@ -27,11 +28,15 @@ type Service struct {
 	auditor  *audit.Auditor
 	syncer   *limessync.Syncer
 	version  string
+	names    *lru.Cache[string, cachedName]
 }
 
 // New returns the service of an engine. The auditor and the syncer may be nil.
 func New(e *engine.Engine, auditor *audit.Auditor, syncer *limessync.Syncer, version string) *Service {
-	return &Service{engine: e, store: e.Store(), keystone: e.Cloud(), clock: e.Clock(), auditor: auditor, syncer: syncer, version: version}
+	return &Service{
+		engine: e, store: e.Store(), keystone: e.Cloud(), clock: e.Clock(), auditor: auditor, syncer: syncer, version: version,
+		names: newNameCache(),
+	}
 }
 
 // Caller is who makes a call.

@@ -44,7 +44,7 @@ func (s *Service) Explain(ctx context.Context, id string) (e openapi.Explanation
 	slices.SortFunc(fates, func(a, b *history.Fate) int { return strings.Compare(a.ID, b.ID) })
 
 	e = openapi.Explanation{ID: id, Decisions: mapped(calls, decisionInFull), Holds: []openapi.Hold{}}
-	s.nameProjects(e.Decisions)
+	s.nameProjects(ctx, e.Decisions)
 	err = s.read(ctx, func(l lens) error {
 		for _, instance := range instances {
 			e.Holds = append(e.Holds, mapped(l.HoldsOf(instance), l.hold)...)

@@ -73,17 +73,8 @@ func (s *Service) Decisions(ctx context.Context, caller Caller, p openapi.ListDe
 	}, func(d *history.Decision) (string, openapi.Decision, bool) {
 		return d.ID, decisionOf(d), matches(p.Outcome, string(d.Outcome))
 	})
-	s.nameProjects(list.Items)
+	s.nameProjects(ctx, list.Items)
 	return list, err
-}
-
-func (s *Service) nameProjects(decisions []openapi.Decision) {
-	s.store.View(func(ledger *reservations.Ledger) {
-		l := lensOn(ledger)
-		for i := range decisions {
-			decisions[i].ProjectName = l.projectName(decisions[i].Project)
-		}
-	})
 }
 
 // AuditLog lists who changed what.
