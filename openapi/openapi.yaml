@@ -20,7 +20,7 @@ tags:
   - {name: operations}
   - {name: session, description: "The console's login."}
   - {name: nova, description: "The call that Nova's scheduler makes."}
-  - {name: liquid, description: "The calls that Limes makes. Errors are plain text."}
+  - {name: liquid, description: "The calls that Limes makes. Errors are plain text, and each answer has an X-Request-ID."}
   - {name: probes}
 
 paths:

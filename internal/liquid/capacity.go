@@ -2,16 +2,12 @@ package liquid
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 
 	"github.com/slotkeeper/slotkeeper/limes"
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
-
-// mostZones bounds a request's zones, since each has an entry in every resource.
-const mostZones = 1000
 
 // readyInfo is the info, once the ledger can stand behind what we say. Before that we would report an empty cloud.
 func (s *Service) readyInfo(ctx context.Context) (limes.ServiceInfo, error) {
@@ -20,29 +16,6 @@ func (s *Service) readyInfo(ctx context.Context) (limes.ServiceInfo, error) {
 		return info, notReady
 	}
 	return info, err
-}
-
-func checkZones(zones []string) error {
-	if zones == nil {
-		return invalid("allAZs is missing")
-	}
-	if len(zones) > mostZones {
-		return invalid("allAZs has more than %d zones", mostZones)
-	}
-	for _, zone := range zones {
-		if err := checkZone("an entry of allAZs", zone); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// reportedAs names the zone under which Limes wants to hear of one.
-func reportedAs(zone string, all []string) string {
-	if slices.Contains(all, zone) {
-		return zone
-	}
-	return limes.AZUnknown
 }
 
 func divideUp(n, by int64) int64 { return (n + by - 1) / by }
@@ -94,9 +67,7 @@ func (s *Service) ReportCapacity(ctx context.Context, req limes.CapacityRequest)
 			}
 		}
 	}
-	if zones, err := json.Marshal(req.AllAZs); err == nil {
-		_ = s.engine.Store().Post(ctx, zonesPost, zones) // Without it, a zone that has no host counts as unknown.
-	}
+	_ = s.rememberZones(ctx, req.AllAZs) // Without it, a zone that has no host counts as unknown.
 	return report, nil
 }
 

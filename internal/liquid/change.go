@@ -2,7 +2,6 @@ package liquid
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -134,35 +133,4 @@ func desiredStates(info limes.ServiceInfo, req limes.ChangeRequest) ([]reservati
 		}
 	}
 	return states, nil
-}
-
-// zonesPost has the zones that Limes last asked capacity for.
-const zonesPost = "limes-zones"
-
-// checkZoneExists tells a mistaken zone from one that has no host. The latter must get a rejection,
-// since an error would make Limes abandon its confirmations in every other zone too.
-func (s *Service) checkZoneExists(ctx context.Context, req limes.ChangeRequest) error {
-	var exists bool
-	s.engine.Store().View(func(l *reservations.Ledger) {
-		exists = slices.Contains(l.Zones(), req.AZ)
-		for _, project := range req.ByProject {
-			for _, resource := range project.ByResource {
-				exists = exists || slices.ContainsFunc(resource.Commitments, func(c limes.CommitmentChange) bool {
-					return c.OldStatus != limes.StatusNone || l.Commitment(c.UUID) != nil
-				})
-			}
-		}
-	})
-	if exists {
-		return nil
-	}
-	posted, err := s.engine.Store().Posted(ctx, zonesPost)
-	if err != nil {
-		return err
-	}
-	var zones []string
-	if json.Unmarshal(posted, &zones) != nil || !slices.Contains(zones, req.AZ) {
-		return invalid("unknown availability zone %q", req.AZ)
-	}
-	return nil
 }

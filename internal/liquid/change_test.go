@@ -192,6 +192,8 @@ func TestZoneWithoutHostsIsRejectedNotAnError(t *testing.T) {
 	w := limestest.New(t, 128)
 	order := limestest.Order("alpha", 16)
 	order.AZ = "az-b"
+	// As slotkeeper check asks, which knows only the zones that have hosts.
+	apptest.Decode[limes.CapacityReport](t, w.Do(w.AdminToken(), http.MethodPost, capacityPath, `{"allAZs": ["az-a"]}`), http.StatusOK)
 	if reason := reasonOf(t, second(w.Limes.Create(w.Ctx, order))); !strings.Contains(reason, "no host in az-b") {
 		t.Errorf("reason = %q", reason)
 	}
