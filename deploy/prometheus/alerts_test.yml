@@ -364,6 +364,21 @@ tests:
               summary: 12 commitments are missing from Limes and wait for consent to be removed.
               runbook: docs/runbook.md#slotkeeperlimesremovalsheld
 
+  - name: SlotkeeperLiquidChangeRefused, as the leader sees it
+    interval: 1m
+    input_series:
+      - {series: 'slotkeeper_liquid_refused_resources{job="slotkeeper",instance="a"}', values: 0x9 2x10}
+      - {series: 'slotkeeper_liquid_refused_resources{job="slotkeeper",instance="b"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: SlotkeeperLiquidChangeRefused, eval_time: 14m}
+      - alertname: SlotkeeperLiquidChangeRefused
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: slotkeeper}
+            exp_annotations:
+              summary: 2 resources are declared to Limes otherwise than the configuration and flavors say.
+              runbook: docs/runbook.md#slotkeeperliquidchangerefused
+
   - name: SlotkeeperLedgerDiffers, not for one run
     interval: 1m
     input_series:

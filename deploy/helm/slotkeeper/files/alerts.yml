@@ -202,6 +202,14 @@ groups:
           summary: '{{ $value }} commitments are missing from Limes and wait for consent to be removed.'
           runbook: docs/runbook.md#slotkeeperlimesremovalsheld
 
+      - alert: SlotkeeperLiquidChangeRefused
+        expr: max by (namespace, job) (slotkeeper_liquid_refused_resources) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value }} resources are declared to Limes otherwise than the configuration and flavors say.'
+          runbook: docs/runbook.md#slotkeeperliquidchangerefused
+
       - alert: SlotkeeperLedgerDiffers
         expr: max by (namespace, job, kind) (slotkeeper_audit_differences) > 0
         for: 10m
