@@ -169,6 +169,28 @@ func TestEveryWaitOfACallEndsBeforeNovaGivesUp(t *testing.T) {
 	}
 }
 
+func TestOwnersReadDoesNotWaitForThatOfARefusedStranger(t *testing.T) {
+	w := New(t, Config{Hosts: []int64{128}})
+	w.Commit("gamma", 64)
+	w.Commit("alpha", 64)
+	id := w.Boot("alpha", "c16_m64")
+	w.Run(3 * time.Second)
+	var again string
+	w.Cloud.SetInterceptor(func(service simcloud.Service, _ *http.Request) {
+		if service == simcloud.Placement { // The stranger's read is under way for as long as this takes.
+			w.Cloud.SetInterceptor(nil)
+			w.Must(w.Cloud.Delete(w.Ctx, id))
+			again, _ = w.TryBoot("alpha", "c16_m64")
+		}
+	})
+	if _, ok := w.TryBoot("beta", "c16_m64"); ok {
+		t.Error("beta took alpha's room")
+	}
+	if server, _ := w.Cloud.Server(again); server.Status != simcloud.StatusActive {
+		t.Errorf("alpha's new server is %q", server.Status)
+	}
+}
+
 func TestHoldOfAMoveRevertedUnseenGoesAtOnce(t *testing.T) {
 	w := New(t, Config{Hosts: []int64{64, 64}})
 	id := w.Boot("alpha", "c4_m16")

@@ -189,6 +189,32 @@ func TestScatteredPiecesAreGatheredWhenRoomAllows(t *testing.T) {
 	}
 }
 
+func TestPiecesAreGatheredWhileOthersRefillWhatIsFreed(t *testing.T) {
+	var fillers []string
+	w, c := scattered(t, []int64{128, 64}, func(w *World) { fillers = w.Fill("beta", "c4_m16") })
+	for _, id := range fillers {
+		w.Must(w.Cloud.Delete(w.Ctx, id))
+		settle(w)
+		w.Boot("beta", "c4_m16")
+	}
+	w.WantSlots("alpha", gibs{"hv-1": 128})
+	eventually(w, healed, "the commitment is accepted", func() bool { return w.State(c.ID) == reservations.StateAccepted })
+}
+
+func TestSlotsStayOnTheHostsOfACreateOfN(t *testing.T) {
+	var filler string
+	w, _ := scattered(t, []int64{64, 64, 128, 64}, func(w *World) {
+		filler = run(w, "beta", "c32_m128", "hv-3")
+		settle(w)
+		w.Commit("alpha", 64)
+	})
+	create := w.Cloud.StartCreate(simcloud.CreateSpec{Project: "alpha", Flavor: "c16_m64", Count: 3}).RunThrough(w.Ctx, simcloud.StageClaim)
+	w.Must(w.Cloud.Delete(w.Ctx, filler)) // Nova will not offer hv-3 to the later calls.
+	w.Run(3 * time.Second)
+	w.Fill("beta", "c16_m64")
+	w.Must(create.Finish(w.Ctx))
+}
+
 func TestPoolsTradePlacesOnAFullCloud(t *testing.T) {
 	w, c := scattered(t, []int64{128, 64}, func(w *World) { w.Commit("gamma", 64) })
 	eventually(w, healed, "alpha has its proper cut", func() bool {
