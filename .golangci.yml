@@ -23,6 +23,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Every answer goes through read, which closes it.
+      - {path: internal/cli/, linters: [bodyclose]}
 
 formatters:
   enable:

@@ -35,7 +35,7 @@ func encodeRecord(r reservations.Record) (string, error) {
 func decodeRecord(key, value string) (reservations.Record, error) {
 	r, err := reservations.NewRecord(key)
 	if err != nil {
-		return nil, nil //nolint:nilerr // Adjacent releases share a store.
+		return nil, nil // Adjacent releases share a store.
 	}
 	if err := json.Unmarshal([]byte(value), r); err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", key, err)

@@ -33,7 +33,7 @@ type weight struct {
 func appendSpan(buffer *[]byte, text []byte) span {
 	from := len(*buffer)
 	*buffer = append(*buffer, text...)
-	return span{int32(from), int32(len(*buffer))} //nolint:gosec // Below MaxRequestBytes.
+	return span{int32(from), int32(len(*buffer))} // Below MaxRequestBytes.
 }
 
 func (o *offer) reset() { o.keys, o.weights = o.keys[:0], o.weights[:0] }
@@ -134,14 +134,14 @@ func (o *offer) buildIndex() {
 	o.index = slices.Grow(o.index, size)[:size]
 	clear(o.index)
 	for i := range o.weights {
-		*o.bucket(o.key(i)) = int32(i + 1) //nolint:gosec // At most MaxRequestHosts.
+		*o.bucket(o.key(i)) = int32(i + 1) // At most MaxRequestHosts.
 	}
 }
 
 // bucket finds the key's place in the index, which is never more than half full.
 func (o *offer) bucket(key []byte) *int32 {
 	for h := maphash.Bytes(hashSeed, key); ; h++ {
-		b := &o.index[h&uint64(len(o.index)-1)] //nolint:gosec // The index is not empty.
+		b := &o.index[h&uint64(len(o.index)-1)] // The index is not empty.
 		if *b == 0 || string(o.key(int(*b)-1)) == string(key) {
 			return b
 		}

@@ -1,4 +1,3 @@
-//nolint:bodyclose // read closes every body.
 package cli
 
 import (

@@ -94,7 +94,7 @@ func decode(text []byte) (reservations.Record, error) {
 	}
 	r, err := reservations.NewRecord(f.Key)
 	if err != nil {
-		return nil, nil //nolint:nilerr // Adjacent releases share a directory.
+		return nil, nil // Adjacent releases share a directory.
 	}
 	if err := json.Unmarshal(f.Record, r); err != nil {
 		return nil, err
