@@ -22,6 +22,8 @@ type flight struct {
 
 	// entitled is set if the books allowed all its servers when it began, and at every call since.
 	entitled, begun bool
+	// failed is set once it has, and besideMove if one of its project's servers was moving then.
+	failed, besideMove bool
 	// granted is the host that we have put first and Nova has yet to claim.
 	granted string
 	claims  int64
@@ -80,6 +82,10 @@ func (s *sim) advance(f *flight) {
 	if stage == simcloud.StageClaim {
 		s.claimed(f, before)
 	}
+	if !f.failed && f.op.Err() != nil {
+		f.failed = true
+		f.besideMove = slices.ContainsFunc(s.flights, func(other *flight) bool { return other.project == f.project && other.moving > 0 })
+	}
 	for i, h := range s.cloud.Hosts() {
 		// Such room is of no use to its pool, which is owed other room only once we have seen it go.
 		if was := before[i]; h.Used.MemoryMB < was.Used.MemoryMB && (!was.Usable() || was.Free().MemoryMB < 0) {
@@ -126,6 +132,9 @@ func (s *sim) land(f *flight) {
 	*asked += n
 	if errors.Is(f.op.Err(), simcloud.ErrNoValidHost) {
 		*refused += n
+		if refused == &s.result.EntitledRefused && f.besideMove {
+			s.result.RefusedBesideMove += n
+		}
 	}
 	if f.op.Err() != nil && f.count > 0 {
 		for _, id := range f.op.ServerIDs() { // Tenants clean up after a failure.

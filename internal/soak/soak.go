@@ -49,6 +49,8 @@ type Result struct {
 	Covered int
 	// Entitled counts the servers that the cloud's books say were within a commitment.
 	Entitled, EntitledRefused int
+	// RefusedBesideMove counts those of the refused whose project had a move under way.
+	RefusedBesideMove int
 	// Others counts the remaining servers.
 	Others, OthersRefused int
 	Moves, MovesRefused   int
@@ -64,7 +66,8 @@ type Result struct {
 func (r *Result) Add(o Result) {
 	*r = Result{
 		r.Operations + o.Operations, r.Steps + o.Steps, r.Covered + o.Covered, r.Entitled + o.Entitled,
-		r.EntitledRefused + o.EntitledRefused, r.Others + o.Others, r.OthersRefused + o.OthersRefused, r.Moves + o.Moves,
+		r.EntitledRefused + o.EntitledRefused, r.RefusedBesideMove + o.RefusedBesideMove,
+		r.Others + o.Others, r.OthersRefused + o.OthersRefused, r.Moves + o.Moves,
 		r.MovesRefused + o.MovesRefused, r.Bypasses + o.Bypasses, r.Whole + o.Whole, r.Reported + o.Reported,
 		r.Taken + o.Taken, r.Capacity + o.Capacity,
 	}

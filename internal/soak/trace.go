@@ -18,7 +18,7 @@ func (s *sim) trace(f *flight, stage simcloud.Stage) {
 	fmt.Fprintf(&line, "%d %s %.4s %s %s x%d %s: %s %s granted=%s", s.result.Operations, s.clock.Now().Format("04:05.000"),
 		server.ID, server.ProjectID, server.Flavor, f.count, stage, server.Status, server.Host, f.granted)
 	if err := f.op.Err(); err != nil {
-		fmt.Fprintf(&line, " FAILED entitled=%t", f.entitled)
+		fmt.Fprintf(&line, " FAILED (%v) entitled=%t", err, f.entitled)
 	}
 	s.view(func(l *reservations.Ledger) {
 		line.WriteString(" free=")

@@ -107,15 +107,15 @@ func run(ctx context.Context, config soak.Config) (soak.Result, error) {
 
 func report(totals map[soak.Profile]soak.Result) (err error) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "profile\toperations\tfull\tcovered calls\tentitled boots\trefused\tother boots\trefused\tmoves\trefused\tbypasses\tpools whole at rest")
+	fmt.Fprintln(table, "profile\toperations\tfull\tcovered calls\tentitled boots\trefused\tbeside an own move\tother boots\trefused\tmoves\trefused\tbypasses\tpools whole at rest")
 	for _, profile := range soak.Profiles {
 		r, ran := totals[profile]
 		if !ran {
 			continue
 		}
 		refused := percent(r.EntitledRefused, r.Entitled)
-		fmt.Fprintf(table, "%s\t%d\t%.1f %%\t%d\t%d\t%d (%.3f %%)\t%d\t%.0f %%\t%d\t%.0f %%\t%d\t%d of %d\n",
-			profile, r.Operations, 100*r.Taken/r.Capacity, r.Covered, r.Entitled, r.EntitledRefused, refused,
+		fmt.Fprintf(table, "%s\t%d\t%.1f %%\t%d\t%d\t%d (%.3f %%)\t%d\t%d\t%.0f %%\t%d\t%.0f %%\t%d\t%d of %d\n",
+			profile, r.Operations, 100*r.Taken/r.Capacity, r.Covered, r.Entitled, r.EntitledRefused, refused, r.RefusedBesideMove,
 			r.Others, percent(r.OthersRefused, r.Others), r.Moves, percent(r.MovesRefused, r.Moves), r.Bypasses, r.Whole, r.Whole+r.Reported)
 		if limit, limited := limits[profile]; limited && r.Entitled >= judgedFrom && refused >= limit {
 			err = fmt.Errorf("profile %s refused %.3f %% of entitled boots; the limit is %g %%", profile, refused, limit)
