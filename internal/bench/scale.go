@@ -72,7 +72,7 @@ func (b *bench) scale() error {
 func (b *bench) churn() error {
 	fmt.Println("Steady churn, 100 hosts and 1000 slots")
 	return b.withSimulator("--hosts 100 --slots 1000 --traffic 600", func(d *deployment, serve serveFunc) error {
-		const warmUp = 25_000
+		const warmUp, patience = 25_000, 15 * time.Minute
 		if _, err := serve(); err != nil {
 			return err
 		}
@@ -85,6 +85,9 @@ func (b *bench) churn() error {
 				}
 				if c.HookErrors > 0 {
 					return fmt.Errorf("%d calls to the hook have failed", c.HookErrors)
+				}
+				if time.Since(d.service.started) > patience {
+					return fmt.Errorf("only %d boots and %d refusals within %s", c.Boots, c.Refusals, patience)
 				}
 			}
 			used, _ := strconv.ParseFloat(d.redis.InfoMap(b.ctx, "memory").Item("Memory", "used_memory"), 64)
