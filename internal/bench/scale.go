@@ -68,11 +68,12 @@ func (b *bench) scale() error {
 	})
 }
 
-// churn runs until the log and the journals have reached their bounds, and then as long again.
+// churn runs until the log and the journals are at or near their bounds, and then as long again.
+// The journal of answers goes on growing at a fixed count: its entries lengthen as slots settle.
 func (b *bench) churn() error {
 	fmt.Println("Steady churn, 100 hosts and 1000 slots")
 	return b.withSimulator("--hosts 100 --slots 1000 --traffic 600", func(d *deployment, serve serveFunc) error {
-		const warmUp, patience = 25_000, 15 * time.Minute
+		const warmUp, patience = 75_000, 15 * time.Minute
 		if _, err := serve(); err != nil {
 			return err
 		}
