@@ -10,6 +10,7 @@ import (
 	"github.com/slotkeeper/slotkeeper/internal/backup"
 	"github.com/slotkeeper/slotkeeper/internal/history"
 	"github.com/slotkeeper/slotkeeper/internal/limessync"
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -30,7 +31,7 @@ func (s *Service) AuditLedger(ctx context.Context, caller Caller, repair bool) (
 		return openapi.Difference{Kind: string(d.Kind), Subject: d.Subject, Detail: d.Detail, Repaired: d.Repaired}
 	})
 	if repair {
-		detail := fmt.Sprintf("repaired %d of %d differences", repaired, len(differences))
+		detail := fmt.Sprintf("repaired %d of %s", repaired, size.Count(len(differences), "difference"))
 		if err != nil {
 			detail = "did not finish"
 		}
@@ -59,7 +60,7 @@ func (s *Service) Import(ctx context.Context, caller Caller, document []byte, dr
 	case err != nil:
 		err = s.conclude(ctx, caller, err, history.Change{Action: "backup.import", Detail: "did not finish"})
 	case r.Commitments+r.Quotas > 0:
-		s.record(ctx, caller, history.Change{Action: "backup.import", Detail: fmt.Sprintf("%d commitments and %d quotas", r.Commitments, r.Quotas)})
+		s.record(ctx, caller, history.Change{Action: "backup.import", Detail: size.Count(r.Commitments, "commitment") + " and " + size.Count(r.Quotas, "quota")})
 	}
 	return openapi.ImportResult{Commitments: r.Commitments, Quotas: r.Quotas, Unchanged: r.Unchanged, DryRun: dryRun}, err
 }
@@ -88,6 +89,6 @@ func (s *Service) ConfirmLimesRemoval(ctx context.Context, caller Caller) (opena
 	} else if err != nil {
 		return openapi.LimesSync{}, err
 	}
-	s.record(ctx, caller, history.Change{Action: "limes.confirm-removal", Detail: fmt.Sprintf("%d commitments", n)})
+	s.record(ctx, caller, history.Change{Action: "limes.confirm-removal", Detail: size.Count(n, "commitment")})
 	return s.LimesSync(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/limes"
 )
 
@@ -48,7 +49,7 @@ func (c *checker) checkAgainst(ctx context.Context) {
 		}
 	}
 	if c.warnings+c.failures == findings {
-		c.pass("%d resources have the same unit, flags, capacity and usage", len(alike))
+		c.pass("the same unit, flags, capacity and usage in %s", size.Count(len(alike), "resource"))
 	}
 }
 

@@ -67,7 +67,7 @@ func TestFaultsAreFound(t *testing.T) {
 	for pattern, spoil := range map[string]func(*limestest.World, *checker){
 		`FAIL +credentials`: func(w *limestest.World, _ *checker) { w.Cloud.SetFault(simcloud.Keystone, simcloud.FaultDown) },
 		`FAIL +roles`:       func(w *limestest.World, _ *checker) { w.Cloud.SetFault(simcloud.Placement, simcloud.FaultDown) },
-		`FAIL +limes +1 commitments of Limes are missing`: func(w *limestest.World, _ *checker) {
+		`FAIL +limes +we lack, or differ on, 1 commitment of Limes`: func(w *limestest.World, _ *checker) {
 			w.OK(w.Limes.Insert(limestest.Row("gamma", 16)))
 		},
 		`FAIL +limes .* service type nova`: func(_ *limestest.World, c *checker) { c.config.Limes.ServiceType = "nova" },
@@ -86,7 +86,7 @@ func TestFaultsAreFound(t *testing.T) {
 	w, c := deployment(t)
 	w.Limes.Remove(w.Limes.Commitments()[0].UUID)
 	c.redis = w.RedisClient()
-	want(w.Ctx, t, c, 0, `WARN +limes +1 commitments keep room`, `WARN +redis +Redis does not tell`)
+	want(w.Ctx, t, c, 0, `WARN +limes +room is kept for 1 commitment that`, `WARN +redis +Redis does not tell`)
 }
 
 func TestRedisSettings(t *testing.T) {
@@ -153,7 +153,7 @@ func TestFullCloudPasses(t *testing.T) {
 func TestAgainstAnotherLiquid(t *testing.T) {
 	w, c := deployment(t)
 	c.against, c.project = "http://slotkeeper.test/commitments", "beta"
-	want(w.Ctx, t, c, 0, `ok +against +3 resources have the same`)
+	want(w.Ctx, t, c, 0, `ok +against +the same unit.* in 3 resources`)
 
 	theirs := liquid.DefaultConfig()
 	theirs.Groups = []liquid.GroupConfig{{Name: "*", RAMUnitGiB: 16, Cores: liquid.ResourceConfig{HasQuota: new(true)}}}

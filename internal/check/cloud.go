@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/limes"
 	"github.com/slotkeeper/slotkeeper/novaclient"
 )
@@ -37,7 +38,7 @@ func (c *checker) checkRoles(ctx context.Context) {
 		}
 	}
 	if nova == nil && placement == nil {
-		c.pass("Nova's hosts, servers and migrations, and Placement's %d providers can be read", len(providers))
+		c.pass("Nova's hosts, servers and migrations, and Placement's %s can be read", size.Count(len(providers), "provider"))
 	}
 }
 
@@ -64,8 +65,8 @@ func (c *checker) checkGroups(ctx context.Context) {
 	}
 	if len(names) == 0 {
 		c.warn("set the extra spec "+policy.GroupKey+" on flavors, or configure group_key or groups",
-			"none of %d flavors is in a group, so Limes is offered nothing", len(flavors))
+			"none of %s is in a group, so Limes is offered nothing", size.Count(len(flavors), "flavor"))
 		return
 	}
-	c.pass("%s, from %d flavors", some(names), len(flavors))
+	c.pass("%s, from %s", some(names), size.Count(len(flavors), "flavor"))
 }

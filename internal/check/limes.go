@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/slotkeeper/slotkeeper/internal/limessync"
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/limes"
 	"github.com/slotkeeper/slotkeeper/novaclient"
 	"github.com/slotkeeper/slotkeeper/openapi"
@@ -53,14 +54,14 @@ func (c *checker) checkLimes(ctx context.Context) {
 	})
 	slices.Sort(lacking)
 	if len(lacking) > 0 {
-		c.fail("run slotkeeper job run limes-sync, and check again", "%d commitments of Limes are missing here or differ: %s", len(lacking), some(lacking))
+		c.fail("run slotkeeper job run limes-sync, and check again", "we lack, or differ on, %s of Limes: %s", size.Count(len(lacking), "commitment"), some(lacking))
 	}
 	if len(ours) > 0 {
 		c.warn("wait for limes.removal_grace, or confirm the removal if the sync holds it back",
-			"%d commitments keep room though Limes does not list them: %s", len(ours), some(slices.Sorted(maps.Keys(ours))))
+			"room is kept for %s that Limes does not list: %s", size.Count(len(ours), "commitment"), some(slices.Sorted(maps.Keys(ours))))
 	}
 	if len(lacking)+len(ours) == 0 {
-		c.pass("Limes and we agree on %d commitments; %d others are not ours to keep", len(theirs.Commitments), theirs.Skipped)
+		c.pass("Limes and we agree on %s; not ours to keep: %d", size.Count(len(theirs.Commitments), "commitment"), theirs.Skipped)
 	}
 }
 

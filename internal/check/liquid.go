@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/limes"
 	"github.com/slotkeeper/slotkeeper/openapi"
 	"github.com/slotkeeper/slotkeeper/reservations"
@@ -24,7 +25,7 @@ func (c *checker) checkInfo(ctx context.Context) {
 		c.failCall("info", err)
 		return
 	}
-	c.pass("version %d, with %d resources", c.info.Version, len(c.info.Resources))
+	c.pass("version %d, with %s", c.info.Version, size.Count(len(c.info.Resources), "resource"))
 	if c.groups != nil && c.config.Liquid.Describe(c.groups).Version != c.info.Version {
 		c.warn("give every replica and this check the same configuration, and see whether the job liquid-info refuses a change",
 			"the info in force is not the one that this configuration gives")
@@ -56,7 +57,8 @@ func (c *checker) checkReports(ctx context.Context) {
 		c.fail("run the check again; if it stays so, see that all replicas share one Redis and region", "a report has another version than the info")
 		return
 	}
-	c.pass("capacity of %d resources in %d zones, and usage of project %s", len(c.capacity.Resources), len(c.zones), c.project)
+	c.pass("capacity of %s in %s, and usage of project %s",
+		size.Count(len(c.capacity.Resources), "resource"), size.Count(len(c.zones), "zone"), c.project)
 }
 
 // probe is the smallest commitment that gets a slot, where there is most room.

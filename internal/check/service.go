@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -28,13 +29,13 @@ func (c *checker) checkService(ctx context.Context) {
 	case !status.Ready:
 		c.fail("see what it waits for with slotkeeper status", "%s is not ready", status.Replica)
 	default:
-		c.pass("%s is ready, with %d commitments", status.Replica, status.Commitments)
+		c.pass("%s is ready, with %s", status.Replica, size.Count(status.Commitments, "commitment"))
 	}
 	for _, job := range status.FailingJobs {
 		c.warn("see why with slotkeeper job list", "the job %s is failing", job.Name)
 	}
 	if status.PoolsAtRiskCount > 0 {
-		c.warn("see why with slotkeeper pool list, and add hosts or free room", "%d pools are at risk", status.PoolsAtRiskCount)
+		c.warn("see why with slotkeeper pool list, and add hosts or free room", "%s at risk", size.Count(status.PoolsAtRiskCount, "pool"))
 	}
 	c.zones = []string{}
 	for _, zone := range status.Zones {

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -36,9 +37,9 @@ func (a *app) audit() *cobra.Command {
 		case err != nil || left == 0:
 			return err
 		case repair:
-			return failf(exitUnhealthy, "%s could not be repaired", count(left, "difference"))
+			return failf(exitUnhealthy, "%s could not be repaired", size.Count(left, "difference"))
 		}
-		return failf(exitUnhealthy, "the audit found %s", count(left, "difference")).with("To repair: slotkeeper audit --repair")
+		return failf(exitUnhealthy, "the audit found %s", size.Count(left, "difference")).with("To repair: slotkeeper audit --repair")
 	})
 	cmd.Long = cmd.Short + ".\nExits with 7 if a difference remains."
 	cmd.Flags().BoolVar(&repair, "repair", false, "repair what it finds")

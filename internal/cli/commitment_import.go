@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slotkeeper/slotkeeper/internal/commitfile"
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -87,7 +88,7 @@ func (im *importer) run(dryRun bool) error {
 	if len(im.faults) > 0 {
 		return im.failed()
 	}
-	im.progress.say("Reserving room for " + count(len(im.rows), "commitment"))
+	im.progress.say("Reserving room for " + size.Count(len(im.rows), "commitment"))
 	result, err := im.send(dryRun)
 	if im.blame(err) { // The cloud has changed since the check.
 		return im.failed()
@@ -160,7 +161,7 @@ func (im *importer) check() error {
 			im.faults[len(im.faults)-1].Text += " (there may be more faults; fix these first)"
 			return nil
 		}
-		im.progress.say("Checking " + count(len(im.rows), "commitment"))
+		im.progress.say("Checking " + size.Count(len(im.rows), "commitment"))
 		result, err := im.send(true)
 		if im.blame(err) {
 			continue

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -29,7 +30,7 @@ func (a *app) hold() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer a.notef("%s ended.", count(len(ended.Items), "hold"))
+		defer a.notef("%s ended.", size.Count(len(ended.Items), "hold"))
 		return render(a, ended.Items, ended.Items, holdRow, func(p *page) { table(p, "", ended.Items, holdRow) })
 	}
 	return group("hold", "See and end the room promised to builds and moves", list,

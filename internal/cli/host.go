@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -130,7 +131,7 @@ func (a *app) hostDrainPreview() *cobra.Command {
 			return err
 		}
 		err = render(a, d, d.Servers, row, func(p *page) {
-			p.linef("Without %s, %s and %s have to move.", some(d.Hosts), count(len(d.Servers), "server"), count(len(d.Slots), "slot"))
+			p.linef("Without %s, %s and %s have to move.", some(d.Hosts), size.Count(len(d.Servers), "server"), size.Count(len(d.Slots), "slot"))
 			if d.Safe {
 				p.linef("Safe: every server finds room, and no pool is worse off.")
 			}
@@ -144,7 +145,7 @@ func (a *app) hostDrainPreview() *cobra.Command {
 			}
 		})
 		if err == nil && !d.Safe {
-			return failf(exitNoRoom, "not safe: %s without room, %s short", count(d.Stranded, "server"), count(len(d.ShortPools), "pool"))
+			return failf(exitNoRoom, "not safe: %s without room, %s short", size.Count(d.Stranded, "server"), size.Count(len(d.ShortPools), "pool"))
 		}
 		return err
 	})

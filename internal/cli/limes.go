@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -20,7 +21,7 @@ func (a *app) limes() *cobra.Command {
 			return err
 		}
 		if len(s.HeldBack) > 0 {
-			defer a.notef("Limes no longer lists %s. If that is right: slotkeeper limes confirm-removal", count(len(s.HeldBack), "commitment"))
+			defer a.notef("Limes no longer lists %s. If that is right: slotkeeper limes confirm-removal", size.Count(len(s.HeldBack), "commitment"))
 		}
 		return renderOne(a, s, row)
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -108,10 +109,10 @@ func troubles(s openapi.Status) (found []string) {
 		found = append(found, "the store is down")
 	}
 	if s.PoolsAtRiskCount > 0 {
-		found = append(found, count(s.PoolsAtRiskCount, "pool")+" at risk")
+		found = append(found, size.Count(s.PoolsAtRiskCount, "pool")+" at risk")
 	}
 	if len(s.FailingJobs) > 0 {
-		found = append(found, count(len(s.FailingJobs), "job")+" failing")
+		found = append(found, size.Count(len(s.FailingJobs), "job")+" failing")
 	}
 	return found
 }
@@ -146,7 +147,7 @@ func writeStatus(p *page, s openapi.Status) {
 		col("Time", s.Time),
 		col("Service", fmt.Sprintf("version %s, replica %s, leader %s", s.Version, s.Replica, cmp.Or(s.Leader, "unknown"))),
 		col("Store", store), col("Nova", lastCall),
-		col("Ledger", count(s.Commitments, "commitment")+" in "+count(s.Pools, "pool")+", "+count(s.Holds, "hold")),
+		col("Ledger", size.Count(s.Commitments, "commitment")+" in "+size.Count(s.Pools, "pool")+", "+size.Count(s.Holds, "hold")),
 	)
 	section(p, "Zones", s.Zones, zoneRow)
 

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -56,30 +57,23 @@ func ram(mib int64) string {
 	return strconv.FormatFloat(math.Round(value*100)/100, 'f', -1, 64) + " " + unit
 }
 
-func count[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func amount(a openapi.Amount) string {
 	switch {
 	case a.Cores == 0:
 		return ram(a.RAM)
 	case a.RAM == 0:
-		return count(a.Cores, "core")
+		return size.Count(a.Cores, "core")
 	}
-	return ram(a.RAM) + ", " + count(a.Cores, "core")
+	return ram(a.RAM) + ", " + size.Count(a.Cores, "core")
 }
 
 func resources(r openapi.Resources) string {
 	text := ram(r.MemoryMB)
 	if r.VCPU != 0 {
-		text += ", " + count(r.VCPU, "vCPU")
+		text += ", " + size.Count(r.VCPU, "vCPU")
 	}
 	if r.PCPU != 0 {
-		text += ", " + count(r.PCPU, "pCPU")
+		text += ", " + size.Count(r.PCPU, "pCPU")
 	}
 	if r.DiskGB != 0 {
 		text += ", " + ram(r.DiskGB*1024) + " disk"

@@ -14,6 +14,7 @@ import (
 
 	"github.com/slotkeeper/slotkeeper/internal/engine"
 	"github.com/slotkeeper/slotkeeper/internal/jobs"
+	"github.com/slotkeeper/slotkeeper/internal/size"
 	"github.com/slotkeeper/slotkeeper/limes"
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
@@ -141,8 +142,8 @@ func (c Config) revise(l *reservations.Ledger, old declaration) (next declaratio
 		if kept {
 			harm = fmt.Sprintf("change its unit from %s to %s, and Limes would rescale them", was.Unit, wanted.Unit)
 		}
-		refusals = append(refusals, refusal{fmt.Errorf("%s has %d live commitments but would %s: undo that, or name the resource in allow_changes",
-			name, live, harm), configured})
+		refusals = append(refusals, refusal{fmt.Errorf("%s has %s but would %s: undo that, or name the resource in allow_changes",
+			name, size.Count(live, "live commitment"), harm), configured})
 	}
 	next.Info.Version = versionOf(next.Info)
 	return next, refusals

@@ -83,7 +83,7 @@ func TestUnitOfAResourceWithCommitmentsChangesOnlyByName(t *testing.T) {
 	if r := infoOf(app).Resources; r[ram].Unit.String() != "GiB" || r["hw_version_2102_ram"].Unit.String() != "16 GiB" {
 		t.Errorf("resources = %+v, want only the one without commitments changed", r)
 	}
-	const reason = "hw_version_2101_ram has 1 live commitments but would change its unit from GiB to 16 GiB"
+	const reason = "hw_version_2101_ram has 1 live commitment but would change its unit from GiB to 16 GiB"
 	if err := service.CheckStart(w.Ctx); err == nil || !strings.Contains(err.Error(), reason) {
 		t.Errorf("CheckStart = %v", err)
 	}
@@ -139,7 +139,7 @@ func TestResourceWithCommitmentsIsNotDropped(t *testing.T) {
 	w.Buy("alpha", 16)
 	key = "other"
 	_, service := takeOver(w)
-	if err := service.CheckStart(w.Ctx); err == nil || !strings.Contains(err.Error(), ram+" has 1 live commitments but would be dropped") {
+	if err := service.CheckStart(w.Ctx); err == nil || !strings.Contains(err.Error(), ram+" has 1 live commitment but would be dropped") {
 		t.Errorf("CheckStart with another group key = %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-// Package size reads and writes amounts of memory as people do, such as "256GiB".
+// Package size reads and writes amounts as people do, such as "256GiB" or "1 host".
 package size
 
 import (
@@ -74,4 +74,12 @@ func FormatMiB(mib int64) string {
 		}
 	}
 	return "0 GiB"
+}
+
+// Count writes n with a noun whose plural ends in s.
+func Count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
