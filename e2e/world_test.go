@@ -71,8 +71,10 @@ func (w *world) must(err error) {
 }
 
 // poll calls try until it succeeds, fails with backoff.Permanent or has failed for too long.
+// It slows down, because every question takes CPU from the work that it waits for.
 func poll[T any](ctx context.Context, try func() (T, error)) (T, error) {
-	return backoff.Retry(ctx, try, backoff.WithBackOff(backoff.NewConstantBackOff(200*time.Millisecond)), backoff.WithMaxElapsedTime(patience))
+	pace := &backoff.ExponentialBackOff{InitialInterval: 300 * time.Millisecond, Multiplier: 1.3, MaxInterval: time.Second}
+	return backoff.Retry(ctx, try, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(patience))
 }
 
 func (w *world) await(what string, try func() error) {
