@@ -91,9 +91,11 @@ func (f *fixture) pair(units ...int64) (a, b *replica) {
 	a = f.replica()
 	a.change(func(tx *reservations.Tx) {
 		tx.ObserveFlavors([]reservations.Flavor{unit})
+		var reads []reservations.HostRead
 		for i, n := range units {
-			addHost(tx, fmt.Sprintf("h%d", i+1), n)
+			reads = append(reads, hostRead(tx, fmt.Sprintf("h%d", i+1), n))
 		}
+		tx.ObserveHosts(reads)
 		tx.SetStage(reservations.Ready)
 	})
 	return a, f.replica()
@@ -103,11 +105,15 @@ func (f *fixture) pair(units ...int64) (a, b *replica) {
 var unit = reservations.Flavor{Name: "unit", MemoryMB: 1024, VCPUs: 1, ExtraSpecs: map[string]string{"quota:hw_version": "g"}}
 
 func addHost(tx *reservations.Tx, id string, units int64) {
+	tx.ObserveHosts([]reservations.HostRead{hostRead(tx, id, units)})
+}
+
+func hostRead(tx *reservations.Tx, id string, units int64) reservations.HostRead {
 	room := reservations.Resources{units * unit.MemoryMB, units}
-	tx.ObserveHosts([]reservations.HostRead{{
+	return reservations.HostRead{
 		Host: id, Began: tx.Mark(tx.Now()), Inventory: &reservations.Inventory{Capacity: room, MaxUnit: room},
 		Service: &reservations.Service{Name: id, Node: id, Zone: "z", Enabled: true, Up: true},
-	}})
+	}
 }
 
 func poolOf(project string) reservations.PoolKey {
