@@ -33,6 +33,7 @@ func (w *world) url() string { return "http://" + w.listen }
 func (w *world) command(ctx context.Context, u *user, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, w.binary, args...)
 	cmd.Env = slices.Concat(u.env, []string{"HOME=" + w.scratch, "SLOTKEEPER_URL=" + w.url()})
+	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0") // Built with -race, it would linger for a second.
 	if u == w.slots {
 		cmd.Env = append(cmd.Env, w.settings...)
 	}
