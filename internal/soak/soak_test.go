@@ -15,6 +15,7 @@ import (
 )
 
 func TestShortRunBreaksNoRule(t *testing.T) {
+	t.Parallel()
 	for i, profile := range soak.Profiles {
 		t.Run(string(profile), func(t *testing.T) {
 			t.Parallel()
@@ -36,6 +37,7 @@ func TestShortRunBreaksNoRule(t *testing.T) {
 }
 
 func TestSameSeedSameRun(t *testing.T) {
+	t.Parallel()
 	var results [2]soak.Result
 	for i := range results {
 		var err error
@@ -51,6 +53,7 @@ func TestSameSeedSameRun(t *testing.T) {
 
 // The simulation is built again with a safeguard cut out of the source, and must notice.
 func TestItHasTeeth(t *testing.T) {
+	t.Parallel()
 	testenv.Need(t, "redis-server")
 	for _, mutation := range []struct {
 		name, file string
@@ -69,6 +72,7 @@ func TestItHasTeeth(t *testing.T) {
 		},
 	} {
 		t.Run(mutation.name, func(t *testing.T) {
+			t.Parallel()
 			soakRun := exec.CommandContext(t.Context(), "go", "run", "-overlay", overlay(t, mutation.file, mutation.cut),
 				"./cmd", "-profile", "mixed", "-operations", "5000")
 			output, err := soakRun.CombinedOutput()
