@@ -92,7 +92,7 @@ type application struct {
 func (a *application) add(id string, action openapi.DiffAction, before *reservations.Commitment) {
 	item := openapi.CommitmentDiffItem{ID: id, Action: action}
 	if before != nil {
-		item.Before = new(lensOn(a.tx.Ledger).commitment(before))
+		item.Before = new(lensOn(a.tx.Ledger).at(a.tx.Now()).commitment(before))
 	}
 	a.Items = append(a.Items, item)
 }
@@ -175,7 +175,7 @@ func (a *application) commit(listed []openapi.NewCommitment) error {
 			return err
 		}
 	}
-	l := lensOn(a.tx.Ledger)
+	l := lensOn(a.tx.Ledger).at(a.tx.Now())
 	for i, item := range listed {
 		if action := a.Items[i].Action; action != openapi.DiffActionEnd && action != openapi.DiffActionOver {
 			c := a.tx.Commitment(item.ID)

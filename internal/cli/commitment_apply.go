@@ -22,6 +22,9 @@ func (a *app) commitmentApply() *cobra.Command {
 		if faults := rowsWithoutID(im.rows); len(faults) > 0 {
 			return im.refuse(exitUsage, faults)
 		}
+		if prune && len(im.doubtful) > 0 {
+			return im.refuse(exitUsage, im.doubtful[:min(len(im.doubtful), maxServiceFaults)])
+		}
 		var diff openapi.CommitmentDiff
 		im.submit = func(batch openapi.CommitmentBatch, dryRun bool) (_ []openapi.Commitment, err error) {
 			diff, err = read[openapi.CommitmentDiff](a.api.ApplyCommitments(a.ctx, &openapi.ApplyCommitmentsParams{Prune: given(prune), DryRun: given(dryRun)}, batch))

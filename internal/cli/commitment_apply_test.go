@@ -90,6 +90,28 @@ func TestPruningSparesLimesAndNeedsAGoodFile(t *testing.T) {
 	s.WantSlots("beta", map[string]int64{"hv-1": 64})
 }
 
+func TestPruningEndsNothingForARowThatWasMisread(t *testing.T) {
+	s := newShell(t, 256)
+	s.apply(0, "", "a,alpha,64 GiB,,\nz,beta,64 GiB,,\n")
+	for file, want := range map[string]string{
+		"a,alpha,64 GiB\nid,project,amount\nz,beta,64 GiB\n":                  "line 1: this commitment stands above the header on line 2",
+		"ticket,id,project,amount\n#4711,a,alpha,64 GiB\nT-2,z,beta,64 GiB\n": `line 2: "#4711" may be a value`,
+		"id,project,amount\n#REF!,alpha,64 GiB\nz,beta,64 GiB\n":              "line 2: #REF! is a spreadsheet's error",
+	} {
+		s.stdin = file
+		s.run(exitUsage, "commitment apply - --prune").says(want)
+	}
+	s.WantSlots("alpha", map[string]int64{"hv-1": 64})
+	s.stdin = "Plan,for,2027\nid,project,amount\n#a,alpha,64 GiB\nz,beta,64 GiB\n"
+	s.ok("commitment apply - --prune").says("- a:")
+}
+
+func TestApplyWarnsOfAPlannedCommitmentThatWillNotFit(t *testing.T) {
+	s := newShell(t, 256)
+	s.stdin = "- {id: a, project: alpha, amount: 1 TiB, start: 2027-01-05}\n"
+	s.ok("commitment apply - -f json").says(`"state": "degraded"`)
+}
+
 func TestImportNamesWhatHasChangedAndRestoresItOnRequest(t *testing.T) {
 	s, file := newShell(t, 512), filepath.Join(t.TempDir(), "backup.json")
 	s.apply(0, "", "a,alpha,64 GiB,,T-1\nb,beta,64 GiB,,\nc,gamma,64 GiB,,\nd,gamma,16 GiB,,\n")

@@ -65,6 +65,7 @@ type importer struct {
 	submit func(batch openapi.CommitmentBatch, dryRun bool) ([]openapi.Commitment, error)
 
 	rows     []commitfile.Row
+	doubtful commitfile.Faults
 	existing map[string]openapi.Commitment
 	faults   commitfile.Faults
 	code     int
@@ -85,7 +86,7 @@ func (im *importer) read() error {
 	for _, skipped := range file.Skipped {
 		im.notef("Skipping %s.", skipped)
 	}
-	if im.rows = file.Rows; len(im.rows) == 0 {
+	if im.rows, im.doubtful = file.Rows, file.Doubtful; len(im.rows) == 0 {
 		return failf(exitUsage, "%s has no row to import", im.name)
 	}
 	return nil

@@ -29,6 +29,8 @@ type File struct {
 	Rows []Row
 	// Skipped are the rows that are not to be imported, each with the reason.
 	Skipped []Remark
+	// Doubtful are those of the skipped rows that may have been meant to count. Nothing may be ended for their lack.
+	Doubtful Faults
 }
 
 // Row is one commitment. Its ID, group and zone may be empty.
@@ -70,7 +72,7 @@ func Read(r io.Reader, name string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	p := parser{ids: map[string]int{}, filled: map[string]int{}}
+	p := newParser()
 	switch {
 	case len(data) > MaxBytes:
 		p.faultf(0, "the file is larger than %d MiB; split it", MaxBytes>>20)
@@ -96,6 +98,8 @@ type parser struct {
 	filled  map[string]int // How many rows have each field.
 	stopped bool
 }
+
+func newParser() *parser { return &parser{ids: map[string]int{}, filled: map[string]int{}} }
 
 func (p *parser) parse(data []byte, extension string) {
 	switch text, err := decode(data); {

@@ -3,6 +3,7 @@ package commitfile
 import (
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -75,6 +76,8 @@ func (p *parser) csv(text string) {
 		}
 	}
 
+	p.refuseRowsAbove(h, columns, text[:h.offset])
+
 	r := newReader(text[h.offset:], h.separator)
 	for !p.stopped {
 		values, err := r.Read()
@@ -89,6 +92,31 @@ func (p *parser) csv(text string) {
 	}
 }
 
+// refuseRowsAbove finds commitments among the title rows, where sorting a file with its header puts them.
+func (p *parser) refuseRowsAbove(h *header, columns []column, above string) {
+	for i, line := range strings.Split(above, "\n") {
+		values, err := newReader(line, h.separator).Read()
+		if err != nil || totalLabel.MatchString(trim(values[0])) {
+			continue
+		}
+		trial := newParser()
+		if trial.csvRow(h, i+1, columns, values); len(trial.Rows) > 0 && len(trial.faults) == 0 {
+			p.faultf(i+1, "this commitment stands above the header on line %d; move the header to the top", h.line)
+		}
+	}
+}
+
+// doubtComment notes a row whose # may be part of its first value: a ticket such as #4711, or a formula's #N/A.
+func (p *parser) doubtComment(line int, columns []column, values []string) {
+	switch first := trim(values[0]); {
+	case formulaError.MatchString(first):
+		p.Doubtful = append(p.Doubtful, Remark{line, fmt.Sprintf("%s is a spreadsheet's error; mend the formula, or remove the row", first)})
+	case len(values) == len(columns) && (columns[0].isLabel() || columns[0].field == ""):
+		text := fmt.Sprintf("%.40q may be a value, or may comment the row out; make id the first column, or remove the row", first)
+		p.Doubtful = append(p.Doubtful, Remark{line, text})
+	}
+}
+
 func (p *parser) csvRow(h *header, line int, columns []column, values []string) {
 	same := func(a, b string) bool { return strings.EqualFold(trim(a), trim(b)) }
 	switch {
@@ -97,6 +125,7 @@ func (p *parser) csvRow(h *header, line int, columns []column, values []string) 
 	case strings.HasPrefix(trim(values[0]), "#"):
 		if len(values) > 1 && trim(strings.Join(values[1:], "")) != "" && len(p.Skipped) < MaxRows {
 			p.Skipped = append(p.Skipped, Remark{line, "it starts with #"})
+			p.doubtComment(line, columns, values)
 		}
 		return
 	}

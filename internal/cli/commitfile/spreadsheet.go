@@ -23,6 +23,7 @@ var (
 	// Exactly three digits after a comma may be thousands, unless a zero stands before it.
 	decimalComma = regexp.MustCompile(`^(0,[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))$`)
 	zeroDecimals = regexp.MustCompile(`^([0-9]+)[.,]0+$`)
+	formulaError = regexp.MustCompile(`^#(N/A|NV|#+|[\p{Lu}/0]+[!?])$`)
 	totalLabel   = regexp.MustCompile(`(?i)(^| )(sub)?(totals?|sum):?$`)
 )
 
