@@ -124,3 +124,20 @@ func TestUsageReportCountsDevicesOfPoolsAndBookings(t *testing.T) {
 	expectList(t, "the pool's", items[0].Devices, openapi.DeviceHours{Class: "VGPU", CommittedHours: 0.03, UsedHours: 0.01, IdleHours: 0.02})
 	expectList(t, "the booking's", items[1].Devices, openapi.DeviceHours{Class: "VGPU", CommittedHours: 0.02, UsedHours: 0.01, IdleHours: 0.01})
 }
+
+func TestReportNamesAGuaranteedCommitmentAfterItHasStartedOrEnded(t *testing.T) {
+	o := newOperator(t, 256)
+	for _, project := range []string{"alpha", "beta"} {
+		item := asking(project, 64)
+		item.ID, item.Start, item.Guaranteed = project, o.Clock.Now().Add(time.Minute), true
+		o.create(item)
+	}
+	window := o.over36Seconds()
+	expect(t, "the delete", o.call("DELETE", "/commitments/beta", nil).Code, 204)
+	o.Run(30 * time.Second)
+	var named []string
+	for _, item := range fetch[openapi.UsageReport](o, "/usage-report?"+window).Items {
+		named = append(named, pluck(item.Commitments, func(c openapi.BilledCommitment) string { return c.ID })...)
+	}
+	expectList(t, "the commitments", named, "alpha", "beta")
+}

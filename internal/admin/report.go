@@ -80,17 +80,25 @@ func (s *Service) UsageReport(ctx context.Context, caller Caller, p openapi.GetU
 
 // billed returns the commitments that a pool had in force in a period.
 func (l lens) billed(caller Caller, pool reservations.PoolKey, in accounts.Period) (list []openapi.BilledCommitment) {
+	var certain, possible []*reservations.Commitment
 	for _, c := range l.CommitmentsOf(pool.Project) {
-		began := c.Start.Before(in.Until) || c.Status == reservations.Guaranteed
-		ended := c.Updated
-		if c.Status == reservations.Expired {
-			ended = c.End
+		live := c.Status.Live()
+		switch {
+		case c.PoolKey != pool || !c.Created.Before(in.Until) || live && !c.Status.Holds() || !live && !endOf(c).After(in.Since):
+		case c.Status == reservations.Guaranteed || c.Start.Before(in.Until) && (live || endOf(c).After(c.Start)):
+			certain = append(certain, c)
+		default:
+			possible = append(possible, c)
 		}
-		heldRoom := c.Status.Holds() || !c.Status.Live() && ended.After(in.Since) && ended.After(c.Start)
-		if c.PoolKey == pool && c.Created.Before(in.Until) && began && heldRoom {
-			if list = append(list, openapi.BilledCommitment{ID: c.ID}); caller.SeesAll {
-				list[len(list)-1].Labels = l.labelsOf(c.ID)
-			}
+	}
+	// Once a commitment has started or ended, its record no longer says whether it was guaranteed
+	// before. If nothing else explains the pool's hours, it was.
+	if len(certain) == 0 {
+		certain = possible
+	}
+	for _, c := range certain {
+		if list = append(list, openapi.BilledCommitment{ID: c.ID}); caller.SeesAll {
+			list[len(list)-1].Labels = l.labelsOf(c.ID)
 		}
 	}
 	return list

@@ -40,13 +40,13 @@ func (a *app) report() *cobra.Command {
 			return err
 		}
 		defer a.noteUnmeasured(r)
-		row := reportRow(r, a.format == formatCSV)
-		return render(a, r, r.Items, row, func(p *page) {
+		rows, row := oneClassEach(r.Items), reportRow(r, a.format == formatCSV)
+		return render(a, r, rows, row, func(p *page) {
 			p.linef("From %s to %s.", stamp(r.Since), stamp(r.Until))
 			if len(r.Items) == 0 {
 				p.linef("Nothing was committed in the time that was measured.")
 			}
-			table(p, "", r.Items, row)
+			table(p, "", rows, row)
 		})
 	})
 	cmd.Long = cmd.Short + `.
@@ -56,6 +56,24 @@ and short is the part of idle for which no room was reserved.`
 	cmd.Flags().StringVar(&month, "month", "", "a `month` in UTC, such as 2027-01")
 	a.longFlag(cmd)
 	return s.addTo(a, cmd)
+}
+
+// oneClassEach gives each further class of device a row of its own, since classes have different prices.
+// Such a row has no RAM and no cores, so that the columns still add up.
+func oneClassEach(items []openapi.UsageReportItem) (rows []openapi.UsageReportItem) {
+	for _, item := range items {
+		for len(item.Devices) > 1 {
+			first := item
+			first.Devices = item.Devices[:1]
+			rows = append(rows, first)
+			item = openapi.UsageReportItem{
+				Project: item.Project, ProjectName: item.ProjectName, DomainName: item.DomainName, Group: item.Group, Zone: item.Zone,
+				Terms: item.Terms, Booking: item.Booking, Commitments: item.Commitments, Devices: item.Devices[1:],
+			}
+		}
+		rows = append(rows, item)
+	}
+	return rows
 }
 
 // reportRow gives a table the columns that the report has figures for. CSV has every column, and
@@ -84,13 +102,12 @@ func reportRow(r openapi.UsageReport, exact bool) func(openapi.UsageReportItem) 
 		}
 		add("GiB", true, item.CommittedGibHours, item.UsedGibHours, item.IdleGibHours, item.ShortGibHours)
 		add("core", hasCores, item.CommittedCoreHours, item.UsedCoreHours, item.IdleCoreHours, item.ShortCoreHours)
-		var sum openapi.DeviceHours
-		for _, d := range item.Devices {
-			sum.CommittedHours, sum.UsedHours = sum.CommittedHours+d.CommittedHours, sum.UsedHours+d.UsedHours
-			sum.IdleHours, sum.ShortHours = sum.IdleHours+d.IdleHours, sum.ShortHours+d.ShortHours
+		var device openapi.DeviceHours
+		if len(item.Devices) > 0 {
+			device = item.Devices[0]
 		}
-		cells = append(cells, cell{"Devices", mapped(item.Devices, func(d openapi.DeviceHours) string { return d.Class }), !hasDevices})
-		add("device", hasDevices, sum.CommittedHours, sum.UsedHours, sum.IdleHours, sum.ShortHours)
+		cells = append(cells, cell{"Device", device.Class, !hasDevices})
+		add("device", hasDevices, device.CommittedHours, device.UsedHours, device.IdleHours, device.ShortHours)
 		ids := mapped(item.Commitments, func(c openapi.BilledCommitment) string { return c.ID })
 		cells = append(cells, extra("Commitments", ids), extra("Labels", jointLabels(item.Commitments)))
 		if exact {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/slotkeeper/slotkeeper/internal/sim/simcloud"
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
@@ -21,4 +22,15 @@ func TestReport(t *testing.T) {
 	s.run(exitUsage, "report --month 2027-13").says("not a month such as")
 	s.run(exitUsage, "report --month 2027-02").says("has not begun")
 	s.run(exitUsage, "report --month 2027-01 --since 1d").says("not both")
+}
+
+func TestReportDoesNotAddUpClassesOfDevice(t *testing.T) {
+	s := newShell(t, 256)
+	s.Must(s.Cloud.AddCards("hv-1", 4, "VGPU", 1, "CUSTOM_A16"))
+	s.Must(s.Cloud.AddCards("hv-1", 1, "CUSTOM_NIC", 8, "CUSTOM_FAST"))
+	s.Must(s.Cloud.AddFlavor(simcloud.Flavor{Name: "gpu", MemoryMB: 4096, VCPUs: 1, ExtraSpecs: map[string]string{"resources:VGPU": "1", "resources:CUSTOM_NIC": "2"}}))
+	s.Run(time.Minute)
+	s.ok("commitment create alpha --flavor gpu --count 2")
+	s.Run(40 * time.Second)
+	s.ok("report --since 36s").says("0.08 0.00 0.08 0.00 CUSTOM_NIC 0.04", "az-a 0.00 0.00 0.00 0.00 VGPU 0.02")
 }
