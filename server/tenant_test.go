@@ -220,3 +220,28 @@ func TestTenantLearnsWhatCameOfItsBookingHint(t *testing.T) {
 	expectWords(t, fetch[openapi.Explanation](alpha, "/explain/"+member).Summary, "member of booking "+booking)
 	alpha.lacks("/explain/"+member, "hv-")
 }
+
+func TestBookingsTellATenantNothingOfHiddenFlavorsOrOfWhyEndingsWait(t *testing.T) {
+	a, booking, _ := withMember(t, reservations.Shelve, func(_ *enginetest.Config, p *reservations.BookingPolicy) { p.SelfService = true })
+	a.Must(a.Cloud.AddFlavor(simcloud.Flavor{Name: "secret-of-beta", MemoryMB: 4096, VCPUs: 2, Private: true}))
+	a.Must(a.Engine().Commit(a.Ctx, false, func(tx *reservations.Tx) error {
+		tx.PauseEndings("a server joined the booking of beta")
+		return nil
+	}))
+	a.Run(time.Minute)
+	a.until(hour(1))
+	o := operate(a.App)
+	alpha := o.as("alpha", "member")
+
+	for _, path := range []string{"/booking-options", "/bookings/" + booking} {
+		expectWords(t, o.call("GET", path, nil).Body.String(), "booking of beta")
+		expectWords(t, alpha.call("GET", path, nil).Body.String(), "operators can see why")
+		alpha.lacks(path, "beta")
+	}
+	for _, flavor := range []string{"secret-of-beta", "none"} {
+		for _, path := range []string{"/availability?duration=1h&flavor=", "/booking-calendar?flavor="} {
+			o.refuses(alpha.call("GET", path+flavor, nil), 400, "flavor", "your project has no flavor")
+		}
+		o.refuses(alpha.call("POST", "/bookings", asked("alpha", flavor, 1, 2, 3)), 400, "flavor", "your project has no flavor")
+	}
+}

@@ -118,6 +118,8 @@ func (l lens) member(m *reservations.Member, caller Caller, now time.Time) opena
 	switch _, err := l.MayEnd(m.Instance, now); {
 	case !caller.SeesAll && m.Obstacle != "": // An error may name Nova's address.
 		shown.Obstacle = "it could not be ended; the operator can see why"
+	case !caller.SeesAll && err != nil && l.EndingPause() != nil:
+		shown.Obstacle = "endings are paused; " + l.pauseFor(caller)
 	case err != nil && m.Obstacle != "":
 		shown.Obstacle = err.Error() + "; at the last attempt: " + m.Obstacle
 	case err != nil:

@@ -33,13 +33,13 @@ func (s *Service) CreateBooking(ctx context.Context, caller Caller, item openapi
 	if item.Project == "" && caller.Admin {
 		return shown, Invalid("project", "give the project that the booking is for")
 	}
-	project, err := s.bookingProject(ctx, caller, !caller.Admin, item.Project, item.Domain)
+	project, err := s.askedProject(ctx, caller, !caller.Admin, item.Project, item.Domain)
 	if err != nil {
 		return shown, err
 	}
 	id := uuid.NewString()
 	err = s.changeBooking(ctx, caller, dryRun, func(tx *reservations.Tx, note noter) error {
-		b, failure := bookingOf(tx.Ledger, project, item.Zone, item.Flavor)
+		b, failure := lensOn(tx.Ledger).bookingOf(caller, project, item.Zone, item.Flavor)
 		if failure != nil {
 			return failure
 		}
@@ -187,35 +187,15 @@ func ownBooking(tx *reservations.Tx, caller Caller, id string) (*reservations.Bo
 	}
 }
 
-// bookingProject looks up the project that a request is for, which is zero if it names none and need not.
-func (s *Service) bookingProject(ctx context.Context, caller Caller, ownOnly bool, given, domain string) (novaclient.Project, error) {
-	if ownOnly {
-		caller.SeesAll = false
-		id, err := s.scope(ctx, caller, &given, &domain)
-		if err != nil {
-			return novaclient.Project{}, err
-		}
-		given, domain = id, ""
-	}
-	if given == "" {
-		return novaclient.Project{}, nil
-	}
-	project, failure := s.findProject(ctx, given, domain)
-	switch {
-	case failure == nil:
-		return project, nil
-	case ownOnly: // The cause may name Keystone's address.
-		return project, Errorf(http.StatusServiceUnavailable, "Keystone cannot be asked about your project")
-	}
-	return project, failure
-}
-
 // bookingOf returns a booking that has a project, a zone and a flavor, and nothing else yet.
-func bookingOf(l *reservations.Ledger, project novaclient.Project, zone, flavorName string) (*reservations.Booking, *Error) {
+func (l lens) bookingOf(caller Caller, project novaclient.Project, zone, flavorName string) (*reservations.Booking, *Error) {
 	if flavorName == "" {
 		return nil, Invalid("flavor", "give a flavor")
 	}
-	_, flavor, err := findGroup(l, "", flavorName)
+	if err := l.checkSeenBy(caller, "", flavorName); err != nil {
+		return nil, err
+	}
+	_, flavor, err := findGroup(l.Ledger, "", flavorName)
 	if err != nil {
 		return nil, err
 	}
@@ -227,7 +207,7 @@ func bookingOf(l *reservations.Ledger, project novaclient.Project, zone, flavorN
 	}
 	return &reservations.Booking{
 		Project: project.ID, ProjectName: project.Name, Domain: project.DomainID, DomainName: project.DomainName, Zone: zone, Flavor: *flavor,
-	}, checkZone(l, zone)
+	}, checkZone(l.Ledger, zone)
 }
 
 // schedule gives a booking so many occurrences in all. If there is an end, it is that of occurrence

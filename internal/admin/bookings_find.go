@@ -23,7 +23,7 @@ func (s *Service) Availability(ctx context.Context, caller Caller, p openapi.Get
 	if failure != nil {
 		return list, failure
 	}
-	project, err := s.bookingProject(ctx, caller, !caller.SeesAll, value(p.Project), value(p.Domain))
+	project, err := s.askedProject(ctx, caller, !caller.SeesAll, value(p.Project), value(p.Domain))
 	if err != nil {
 		return list, err
 	}
@@ -38,7 +38,7 @@ func (s *Service) Availability(ctx context.Context, caller Caller, p openapi.Get
 			zones = []string{*p.Zone}
 		}
 		for _, zone := range zones {
-			b, err := bookingOf(l.Ledger, project, zone, p.Flavor)
+			b, err := l.bookingOf(caller, project, zone, p.Flavor)
 			if err != nil {
 				return err
 			}
@@ -75,12 +75,12 @@ func (s *Service) BookingCalendar(ctx context.Context, caller Caller, p openapi.
 	for at := since; at.Before(until); times = append(times, at) {
 		at = at.Add(step)
 	}
-	project, err := s.bookingProject(ctx, caller, !caller.SeesAll, value(p.Project), value(p.Domain))
+	project, err := s.askedProject(ctx, caller, !caller.SeesAll, value(p.Project), value(p.Domain))
 	if err != nil {
 		return calendar, err
 	}
 	err = s.read(ctx, func(l lens) error {
-		b, err := bookingOf(l.Ledger, project, value(p.Zone), p.Flavor)
+		b, err := l.bookingOf(caller, project, value(p.Zone), p.Flavor)
 		if err != nil {
 			return err
 		}
@@ -123,9 +123,7 @@ func (s *Service) BookingOptions(ctx context.Context, caller Caller) (o openapi.
 				MaxPeakMib: p.MaxPeakMB, MaxGibHours: p.MaxGiBHours, MaxShare: p.MaxShare,
 			}
 		}
-		if pause := l.EndingPause(); pause != nil {
-			o.Paused = pause.Reason
-		}
+		o.Paused = l.pauseFor(caller)
 		return nil
 	})
 	return o, err

@@ -95,3 +95,26 @@ func (s *Service) projectID(ctx context.Context, caller Caller, given, domain st
 	}
 	return "", failure
 }
+
+// askedProject looks up the project that a request is for, which is zero if it names none and need not.
+func (s *Service) askedProject(ctx context.Context, caller Caller, ownOnly bool, given, domain string) (novaclient.Project, error) {
+	if ownOnly {
+		caller.SeesAll = false
+		id, err := s.scope(ctx, caller, &given, &domain)
+		if err != nil {
+			return novaclient.Project{}, err
+		}
+		given, domain = id, ""
+	}
+	if given == "" {
+		return novaclient.Project{}, nil
+	}
+	project, failure := s.findProject(ctx, given, domain)
+	switch {
+	case failure == nil:
+		return project, nil
+	case ownOnly: // The cause may name Keystone's address.
+		return project, Errorf(http.StatusServiceUnavailable, "Keystone cannot be asked about your project")
+	}
+	return project, failure
+}

@@ -36,26 +36,33 @@ func (l lens) groupsSeenBy(caller Caller) (groups []*reservations.Group) {
 	return groups
 }
 
-// confineFit holds a tenant's question to its own project, and to the flavors and groups that it may know of.
-func (s *Service) confineFit(ctx context.Context, caller Caller, p *openapi.GetFitParams) error {
-	project, err := s.scope(ctx, caller, p.Project, p.Domain)
-	if err != nil {
-		return err
-	}
-	p.Project, p.Domain = &project, nil
-	return s.read(ctx, func(l lens) error {
-		groups, group, flavor := l.groupsSeenBy(caller), value(p.Group), value(p.Flavor)
-		hasFlavor := func(g *reservations.Group) bool {
-			return slices.ContainsFunc(g.Flavors, func(f reservations.Flavor) bool { return f.Name == flavor || f.ID == flavor })
-		}
-		switch names := mapped(groups, func(g *reservations.Group) string { return g.Name }); {
-		case flavor != "" && !slices.ContainsFunc(groups, hasFlavor):
-			return Invalid("flavor", "your project has no flavor %q that can be reserved", flavor)
-		case group != "" && !slices.Contains(names, group):
-			return Invalid("group", "your project has no flavor group %q; it has %s", group, some(names))
-		}
+// checkSeenBy gives a tenant the same answer for a flavor or a group that is hidden from it as for one that does not exist.
+func (l lens) checkSeenBy(caller Caller, group, flavor string) *Error {
+	if caller.SeesAll {
 		return nil
-	})
+	}
+	groups := l.groupsSeenBy(caller)
+	hasFlavor := func(g *reservations.Group) bool {
+		return slices.ContainsFunc(g.Flavors, func(f reservations.Flavor) bool { return f.Name == flavor || f.ID == flavor })
+	}
+	switch names := mapped(groups, func(g *reservations.Group) string { return g.Name }); {
+	case flavor != "" && !slices.ContainsFunc(groups, hasFlavor):
+		return Invalid("flavor", "your project has no flavor %q that can be reserved", flavor)
+	case group != "" && !slices.Contains(names, group):
+		return Invalid("group", "your project has no flavor group %q; it has %s", group, some(names))
+	}
+	return nil
+}
+
+// pauseFor says why endings are paused, or "". The reason may name another project's booking, or the store.
+func (l lens) pauseFor(caller Caller) string {
+	switch pause := l.EndingPause(); {
+	case pause == nil:
+		return ""
+	case caller.SeesAll:
+		return pause.Reason
+	}
+	return "the cloud's operators can see why"
 }
 
 // Bootable lists how many servers of each flavor a project can boot into slots now.

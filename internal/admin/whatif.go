@@ -5,26 +5,20 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slotkeeper/slotkeeper/novaclient"
 	"github.com/slotkeeper/slotkeeper/openapi"
 	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
 // Fit finds the largest further commitment that a project could get, in one zone or in each.
 func (s *Service) Fit(ctx context.Context, caller Caller, p openapi.GetFitParams) (list openapi.FitList, err error) {
-	if !caller.SeesAll {
-		if err := s.confineFit(ctx, caller, &p); err != nil {
-			return list, err
-		}
-	}
-	var project novaclient.Project
-	if value(p.Project) != "" {
-		var failure *Error
-		if project, failure = s.findProject(ctx, *p.Project, value(p.Domain)); failure != nil {
-			return list, failure
-		}
+	project, err := s.askedProject(ctx, caller, !caller.SeesAll, value(p.Project), value(p.Domain))
+	if err != nil {
+		return list, err
 	}
 	err = s.read(ctx, func(l lens) error {
+		if err := l.checkSeenBy(caller, value(p.Group), value(p.Flavor)); err != nil {
+			return err
+		}
 		group, flavor, err := findGroup(l.Ledger, value(p.Group), value(p.Flavor))
 		if err != nil {
 			return err
