@@ -1329,9 +1329,9 @@ type ImportResult struct {
 	// FailoverZones Settings of failover.
 	FailoverZones int `json:"failover_zones,omitempty,omitzero"`
 
-	// Newer The commitments that have changed since the export.
-	Newer  *[]NewerCommitment `json:"newer,omitempty"`
-	Quotas int                `json:"quotas"`
+	// Newer What has changed since the export.
+	Newer  *[]NewerRecord `json:"newer,omitempty"`
+	Quotas int            `json:"quotas"`
 
 	// Unchanged Records that were the same here, or newer, and are not listed in newer.
 	Unchanged int `json:"unchanged"`
@@ -1538,12 +1538,17 @@ type NewCommitment struct {
 	Zone  string    `json:"zone"`
 }
 
-// NewerCommitment is a commitment that has changed since an export. Both versions are in words, for people.
-type NewerCommitment struct {
+// NewerRecord is a record that has changed since an export. Both versions are in words, for people.
+type NewerRecord struct {
 	// Here As it was before the import.
-	Here     string `json:"here"`
+	Here string `json:"here"`
+
+	// ID The name that restore takes.
 	ID       string `json:"id"`
 	InBackup string `json:"in_backup"`
+
+	// Kind commitment, booking or failover.
+	Kind string `json:"kind"`
 
 	// Restored The export's version has taken its place.
 	Restored bool `json:"restored"`
@@ -2411,7 +2416,7 @@ type ListHostsParams struct {
 
 // ImportBackupParams defines parameters for ImportBackup.
 type ImportBackupParams struct {
-	// Restore IDs of commitments, with commas between them, or * for all. These are taken from the export although they have changed since.
+	// Restore IDs of commitments or bookings, or failover:ZONE, with commas between them; or * for all. These are taken from the export although they have changed since.
 	Restore *string `form:"restore,omitempty" json:"restore,omitempty"`
 
 	// DryRun Give the same answer, and write nothing.
@@ -2837,7 +2842,7 @@ type ClientInterface interface {
 
 	// ImportBackupWithBody Restore an export, whole or not at all
 	//
-	// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments among them.
+	// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments, bookings and settings of failover among them. 409 if a booking that is to be restored finds no room, or would take time from its members.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2846,7 +2851,7 @@ type ClientInterface interface {
 
 	// ImportBackup Restore an export, whole or not at all
 	//
-	// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments among them.
+	// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments, bookings and settings of failover among them. 409 if a booking that is to be restored finds no room, or would take time from its members.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -3812,7 +3817,7 @@ func (c *Client) CordonHost(ctx context.Context, host HostParam, body CordonHost
 
 // ImportBackupWithBody Restore an export, whole or not at all
 //
-// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments among them.
+// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments, bookings and settings of failover among them. 409 if a booking that is to be restored finds no room, or would take time from its members.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3831,7 +3836,7 @@ func (c *Client) ImportBackupWithBody(ctx context.Context, params *ImportBackupP
 
 // ImportBackup Restore an export, whole or not at all
 //
-// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments among them.
+// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments, bookings and settings of failover among them. 409 if a booking that is to be restored finds no room, or would take time from its members.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -8464,7 +8469,7 @@ type ClientWithResponsesInterface interface {
 
 	// ImportBackupWithBodyWithResponse Restore an export, whole or not at all
 	//
-	// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments among them.
+	// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments, bookings and settings of failover among them. 409 if a booking that is to be restored finds no room, or would take time from its members.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -8473,7 +8478,7 @@ type ClientWithResponsesInterface interface {
 
 	// ImportBackupWithResponse Restore an export, whole or not at all
 	//
-	// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments among them.
+	// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments, bookings and settings of failover among them. 409 if a booking that is to be restored finds no room, or would take time from its members.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -11050,7 +11055,7 @@ func (c *ClientWithResponses) CordonHostWithResponse(ctx context.Context, host H
 
 // ImportBackupWithBodyWithResponse Restore an export, whole or not at all
 //
-// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments among them.
+// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments, bookings and settings of failover among them. 409 if a booking that is to be restored finds no room, or would take time from its members.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -11065,7 +11070,7 @@ func (c *ClientWithResponses) ImportBackupWithBodyWithResponse(ctx context.Conte
 
 // ImportBackupWithResponse Restore an export, whole or not at all
 //
-// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments among them.
+// Records that are newer here stay as they are, unless restore names them. The answer lists the commitments, bookings and settings of failover among them. 409 if a booking that is to be restored finds no room, or would take time from its members.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //

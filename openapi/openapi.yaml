@@ -803,9 +803,9 @@ paths:
       tags: [operations]
       x-access: admin
       summary: Restore an export, whole or not at all
-      description: Records that are newer here stay as they are, unless restore names them. The answer lists the commitments among them.
+      description: Records that are newer here stay as they are, unless restore names them. The answer lists the commitments, bookings and settings of failover among them. 409 if a booking that is to be restored finds no room, or would take time from its members.
       parameters:
-        - {name: restore, in: query, description: "IDs of commitments, with commas between them, or * for all. These are taken from the export although they have changed since.", schema: {type: string, maxLength: 16384}, x-go-type-skip-optional-pointer: false}
+        - {name: restore, in: query, description: "IDs of commitments or bookings, or failover:ZONE, with commas between them; or * for all. These are taken from the export although they have changed since.", schema: {type: string, maxLength: 16384}, x-go-type-skip-optional-pointer: false}
         - $ref: "#/components/parameters/DryRun"
       requestBody:
         required: true
@@ -2208,14 +2208,15 @@ components:
         failover_zones: {type: integer, description: Settings of failover.}
         bookings: {type: integer}
         unchanged: {type: integer, description: "Records that were the same here, or newer, and are not listed in newer."}
-        newer: {type: array, description: The commitments that have changed since the export., items: {$ref: "#/components/schemas/NewerCommitment"}, x-go-type-skip-optional-pointer: false}
+        newer: {type: array, description: What has changed since the export., items: {$ref: "#/components/schemas/NewerRecord"}, x-go-type-skip-optional-pointer: false}
         dry_run: {type: boolean}
-    NewerCommitment:
-      description: is a commitment that has changed since an export. Both versions are in words, for people.
+    NewerRecord:
+      description: is a record that has changed since an export. Both versions are in words, for people.
       type: object
-      required: [id, here, in_backup, restored]
+      required: [kind, id, here, in_backup, restored]
       properties:
-        id: {type: string}
+        kind: {type: string, description: "commitment, booking or failover."}
+        id: {type: string, description: The name that restore takes.}
         here: {type: string, description: As it was before the import.}
         in_backup: {type: string}
         restored: {type: boolean, description: The export's version has taken its place.}

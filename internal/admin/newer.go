@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/slotkeeper/slotkeeper/internal/admin/backup"
@@ -12,33 +13,56 @@ import (
 )
 
 // newerOf names what an import has found changed since the export. It is nil if nothing has.
-func newerOf(newer []backup.Newer) *[]openapi.NewerCommitment {
+func newerOf(newer []backup.Newer) *[]openapi.NewerRecord {
 	if len(newer) == 0 {
 		return nil
 	}
-	return new(mapped(newer, func(n backup.Newer) openapi.NewerCommitment {
-		return openapi.NewerCommitment{ID: n.Here.ID, Here: describe(n.Here), InBackup: describe(n.InBackup), Restored: n.Overwritten}
+	return new(mapped(newer, func(n backup.Newer) openapi.NewerRecord {
+		here, there := describe(n.Here), describe(n.InBackup)
+		return openapi.NewerRecord{Kind: there.kind, ID: n.ID, Here: here.text, InBackup: there.text, Restored: n.Overwritten}
 	}))
 }
 
-func describe(v backup.Version) string {
-	if v.Status == reservations.Deleted {
-		return "deleted at " + v.Updated.Format(time.RFC3339)
+type description struct{ kind, project, text string }
+
+func describe(v backup.Version) (d description) {
+	switch r := v.Record.(type) {
+	case *reservations.Commitment:
+		d = description{"commitment", r.Project, cmp.Or(r.ProjectName, r.Project) + ": " + terms(r)}
+		if r.Status == reservations.Deleted {
+			d.text = "deleted at " + r.Updated.Format(time.RFC3339)
+		} else if len(v.Labels) > 0 {
+			d.text += ", labelled " + labels.Format(v.Labels)
+		}
+	case *reservations.Booking:
+		d = description{"booking", r.Project, cmp.Or(r.ProjectName, r.Project) + ": " + bookingTerms(r)}
+		if r.Cancelled {
+			d.text = "cancelled at " + r.Updated.Format(time.RFC3339)
+		}
+	case *reservations.Failover:
+		d = description{kind: "failover", text: "protect " + string(r.Protect)}
 	}
-	text := cmp.Or(v.ProjectName, v.Project) + ": " + terms(v.Commitment)
-	if len(v.Labels) > 0 {
-		text += ", labelled " + labels.Format(v.Labels)
-	}
-	return text
+	return d
 }
 
-// overwrites returns a line of the audit log for each commitment that an import has set back.
+// overwrites returns a line of the audit log for each record that an import has set back.
 func overwrites(newer []backup.Newer) (changes []history.Change) {
 	for _, n := range newer {
 		if n.Overwritten {
-			detail := describe(n.InBackup) + "; before: " + describe(n.Here)
-			changes = append(changes, history.Change{Action: "commitment.restore", Target: n.Here.ID, Project: n.InBackup.Project, Detail: detail})
+			there := describe(n.InBackup)
+			detail := there.text + "; before: " + describe(n.Here).text
+			changes = append(changes, history.Change{Action: there.kind + ".restore", Target: n.ID, Project: there.project, Detail: detail})
 		}
 	}
 	return changes
+}
+
+// notRestored words the refusal of a booking as a change of that booking would.
+func notRestored(e *backup.RestoreError) *Error {
+	failure, known := errors.AsType[*Error](bookingError(e.Booking, e.Cause))
+	if !known {
+		failure = conflict("%v", e.Cause)
+	}
+	failure.Field, failure.Detail = "", "nothing was imported, because booking "+e.Booking.ID+" cannot be restored: "+failure.Detail
+	return failure
 }

@@ -57,20 +57,31 @@ func (s *Service) Import(ctx context.Context, caller Caller, document []byte, re
 	}
 	r, err := backup.Import(ctx, s.engine, document, dryRun, strings.FieldsFunc(value(restore), func(r rune) bool { return r == ',' })...)
 	invalid, bad := errors.AsType[*backup.InvalidError](err)
+	refusal, refused := errors.AsType[*backup.RestoreError](err)
 	switch {
 	case bad:
 		err = Invalid(invalid.Item, "%s", invalid.Cause)
+	case refused:
+		err = notRestored(refusal)
 	case dryRun:
 	case err != nil:
 		err = s.conclude(ctx, caller, err, history.Change{Action: "backup.import", Detail: "did not finish"})
-	case r.Bookings > 0:
-		detail := size.Count(r.Commitments, "commitment") + ", " + size.Count(r.Bookings, "booking") + " and " + size.Count(r.Quotas, "quota")
-		s.record(ctx, caller, history.Change{Action: "backup.import", Detail: detail})
-	case r.Commitments+r.Quotas+r.Failovers > 0:
-		s.record(ctx, caller, overwrites(value(r.Newer))...)
-		s.record(ctx, caller, history.Change{Action: "backup.import", Detail: size.Count(r.Commitments, "commitment") + " and " + size.Count(r.Quotas, "quota")})
+	case r.Commitments+r.Quotas+r.Bookings+r.Failovers > 0:
+		s.record(ctx, caller, append(overwrites(value(r.Newer)), history.Change{Action: "backup.import", Detail: imported(r)})...)
 	}
 	return openapi.ImportResult{Commitments: r.Commitments, Quotas: r.Quotas, Bookings: r.Bookings, FailoverZones: r.Failovers, Unchanged: r.Unchanged, Newer: newerOf(value(r.Newer)), DryRun: dryRun}, err
+}
+
+// imported describes an import for the audit log.
+func imported(r backup.Result) string {
+	text := size.Count(r.Commitments, "commitment")
+	if r.Bookings > 0 {
+		text += ", " + size.Count(r.Bookings, "booking")
+	}
+	if r.Failovers > 0 {
+		text += ", " + size.Count(r.Failovers, "failover setting")
+	}
+	return text + " and " + size.Count(r.Quotas, "quota")
 }
 
 // LimesSync shows the state of the sync with Limes.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"os"
@@ -41,7 +42,7 @@ func (a *app) export() *cobra.Command {
 		a.notef("Wrote %s.", args[0])
 		return nil
 	})
-	cmd.Long = cmd.Short + ": local commitments and quota.\nWithout FILE it writes to standard output."
+	cmd.Long = cmd.Short + ":\nlocal commitments with their labels, bookings, the settings of failover, and quota.\nWithout FILE it writes to standard output."
 	cmd.ValidArgsFunction = nil
 	return cmd
 }
@@ -70,19 +71,25 @@ func (a *app) restore() *cobra.Command {
 		}
 		defer a.noteNewer(result)
 		return renderOne(a, result, func(r openapi.ImportResult) []cell {
-			return []cell{col("Commitments", r.Commitments), col("Quotas", r.Quotas), col("Unchanged", r.Unchanged), col("Bookings", r.Bookings)}
+			return []cell{
+				col("Commitments", r.Commitments), col("Quotas", r.Quotas), col("Unchanged", r.Unchanged),
+				col("Bookings", r.Bookings), col("Failover zones", r.FailoverZones),
+			}
 		})
 	})
 	cmd.Long = cmd.Short + `. "-" reads standard input.
-Records that are newer in the service stay. The commitments among them are named, and can be restored too.`
-	cmd.Flags().StringSliceVar(&ids, "restore", nil, "take the commitment with this `ID` from the backup, although it has changed or been deleted since")
-	cmd.Flags().BoolVar(&all, "restore-all", false, "do so for every commitment of the backup")
+Records that are newer in the service stay. The commitments, bookings and settings
+of failover among them are named, and can be restored too.`
+	cmd.Flags().StringSliceVar(&ids, "restore", nil, "take the commitment or booking with this `ID`, or failover:ZONE, from the backup, although it has changed since")
+	cmd.Flags().BoolVar(&all, "restore-all", false, "do so for all that has changed since the backup")
 	cmd.ValidArgsFunction = nil
 	dryRunFlag(cmd, &dryRun)
 	return cmd
 }
 
-// noteNewer names the commitments that have changed since the backup was made.
+var recordKinds = map[string]string{"commitment": "Commitment", "booking": "Booking", "failover": "Setting"}
+
+// noteNewer names what has changed since the backup was made.
 func (a *app) noteNewer(r openapi.ImportResult) {
 	if r.Newer == nil {
 		return
@@ -93,7 +100,7 @@ func (a *app) noteNewer(r openapi.ImportResult) {
 		if !n.Restored {
 			outcome, left = "has changed since the backup, and stays as it is", true
 		}
-		a.notef("Commitment %s %s.", n.ID, outcome)
+		a.notef("%s %s %s.", cmp.Or(recordKinds[n.Kind], "Record"), n.ID, outcome)
 		a.notef("  here:          %s", n.Here)
 		a.notef("  in the backup: %s", n.InBackup)
 	}

@@ -122,7 +122,7 @@ func TestImportNamesWhatHasChangedAndRestoresItOnRequest(t *testing.T) {
 
 	s.ok("import "+file).says("Commitments 0", "Unchanged 1", "Commitment a has changed since the backup", "here: deleted at",
 		"here: beta: 128 GiB", "in the backup: beta: 64 GiB", "labelled x=y", "--restore ID")
-	s.run(exitUsage, "import --restore typo "+file).says(`no commitment "typo"`)
+	s.run(exitUsage, "import --restore typo "+file).says("no commitment", `"typo"`)
 	s.ok("import --restore a --dry-run " + file)
 	s.WantSlots("alpha", nil)
 	s.ok("import --restore a "+file).says("Commitments 1", "Commitment a is restored", "Commitment b has changed")

@@ -58,6 +58,10 @@ func TestExportHasFailover(t *testing.T) {
 	fresh.ok("failover show").says("all", "protected")
 
 	s.ok("failover disable az-a")
-	s.ok(restore(s, document))
+	s.ok(restore(s, document)).says("Setting failover:az-a has changed", "here: protect none", "in the backup: protect all")
 	s.ok("failover show").says("off")
+	s.ok(restore(s, document)+" --restore failover:az-a").says("Failover zones 1", "is restored")
+	s.ok("failover show").says("all", "protected")
+	s.ok(restore(s, document)).lacks("has changed")
+	s.ok("log").says("failover.restore")
 }

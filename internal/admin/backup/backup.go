@@ -1,4 +1,5 @@
-// Package backup exports and imports what cannot be read again from OpenStack: local commitments, their shapes, and quota.
+// Package backup exports and imports what cannot be read again from OpenStack: local commitments
+// with their shapes and labels, bookings, the settings of failover, and quota.
 package backup
 
 import (
@@ -40,7 +41,7 @@ type Result struct {
 	Bookings            int
 	// Unchanged counts the records that were skipped, being the same here or newer, except those in Newer.
 	Unchanged int
-	// Newer is nil unless commitments have changed since the export.
+	// Newer is nil unless records have changed since the export.
 	Newer *[]Newer
 }
 
@@ -87,9 +88,9 @@ func Export(ctx context.Context, e *engine.Engine) ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-// Import restores a document, whole or not at all. Records that are newer here stay, except the
-// commitments whose IDs are to be restored. A commitment is a promise already made, so one that finds no room
-// is restored and shows as short. A fault in the document is an *InvalidError.
+// Import restores a document, whole or not at all. Records that are newer here stay, except those
+// whose IDs are to be restored. A commitment is a promise already made, so one that finds no room is restored
+// and shows as short. A booking that cannot be set back is a *RestoreError, and a fault in the document an *InvalidError.
 func Import(ctx context.Context, e *engine.Engine, text []byte, dryRun bool, restore ...string) (Result, error) {
 	text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
 	format, err := formatOf(text)
@@ -102,7 +103,6 @@ func Import(ctx context.Context, e *engine.Engine, text []byte, dryRun bool, res
 	}
 	var result Result
 	err = e.Commit(ctx, dryRun, func(tx *reservations.Tx) error {
-		result = Result{}
 		if format > 1 {
 			if err := tx.NeedFormat2("importing a document of that format"); err != nil {
 				return err
@@ -112,7 +112,6 @@ func Import(ctx context.Context, e *engine.Engine, text []byte, dryRun bool, res
 		if err != nil {
 			return err
 		}
-		differs := result.count(newer)
 		for i, record := range records {
 			c, isCommitment := record.(*reservations.Commitment)
 			_, isFailover := record.(*reservations.Failover)
@@ -121,30 +120,50 @@ func Import(ctx context.Context, e *engine.Engine, text []byte, dryRun bool, res
 				return invalid("failover", "a document of format 1 cannot have it")
 			case hasTerms(record) && format < 2:
 				return invalid("format", "a document of format 1 cannot have terms or caps")
-			case partOf(record) != "" || isSharedUse(record): // It counts with its commitment.
-			case isOfBookings(record):
 			case isCommitment && tx.Commitment(c.ID) != nil && tx.Commitment(c.ID).Source != c.Source:
 				return invalid(item("commitments", i, c.ID), "a commitment from Limes has this ID")
-			case isCommitment && differs[c.ID]:
-			case !tx.IsNews(record):
-				result.Unchanged++
-			case isFailover:
-				result.Failovers++
-			case isCommitment:
-				result.Commitments++
-			default:
-				result.Quotas++
 			}
 		}
-		if err := adoptBookings(tx, records, &result); err != nil {
+		result = tally(tx, records, newer)
+		if err := pauseForBookings(tx, records); err != nil {
 			return err
 		}
 		tx.Adopt(records)
-		overwrite(tx, newer)
-		return nil
+		return overwrite(tx, newer)
 	})
 	if err != nil {
 		return Result{}, err
 	}
 	return result, nil
+}
+
+// tally counts what an import is about to write. Shapes, labels, members and the like count with what they belong to.
+func tally(tx *reservations.Tx, records []reservations.Record, newer []Newer) (r Result) {
+	overwritten, labels := map[reservations.Record]bool{}, labelsIn(records)
+	for _, n := range newer {
+		overwritten[n.InBackup.Record], r.Newer = n.Overwritten, &newer
+	}
+	for _, record := range records {
+		var count *int
+		news := tx.IsNews(record)
+		switch record := record.(type) {
+		case *reservations.Commitment:
+			own := labels[record.ID]
+			count, news = &r.Commitments, news || own != nil && tx.IsNews(own)
+		case *reservations.Booking:
+			count = &r.Bookings
+		case *reservations.Failover:
+			count = &r.Failovers
+		case *reservations.Quota:
+			count = &r.Quotas
+		default:
+			continue
+		}
+		if restored, differs := overwritten[record]; news || restored {
+			*count++
+		} else if !differs {
+			r.Unchanged++
+		}
+	}
+	return r
 }

@@ -89,22 +89,15 @@ func decodeMember(text []byte, m *reservations.Member) error {
 	return normalize(&m.Joined, &m.Until, &m.Left, &m.Dismissed, &m.Tried, &m.Approved, &m.Updated)
 }
 
-// adoptBookings counts the bookings that an import restores. The document may lack a later
+// pauseForBookings pauses endings if an import brings bookings. The document may lack a later
 // extension, so nothing is ended on its word until an operator has looked.
-func adoptBookings(tx *reservations.Tx, records []reservations.Record, result *Result) error {
+func pauseForBookings(tx *reservations.Tx, records []reservations.Record) error {
 	for _, record := range records {
-		_, isBooking := record.(*reservations.Booking)
 		if !isOfBookings(record) {
 			continue
 		}
 		if err := tx.NeedFormat2("bookings"); err != nil {
 			return err
-		}
-		switch news := tx.IsNews(record); {
-		case isBooking && news:
-			result.Bookings++
-		case isBooking:
-			result.Unchanged++
 		}
 		if tx.IsNews(record) && reservations.BearsOnEndings(record) {
 			tx.PauseEndings("bookings were imported, and the document may lack later changes")

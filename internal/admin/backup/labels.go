@@ -24,6 +24,17 @@ func (l lists) eachLabels(visit func(r reservations.Record, updated time.Time) e
 	})
 }
 
+// labelsIn returns a document's labels by commitment.
+func labelsIn(records []reservations.Record) map[string]*reservations.Labels {
+	labels := map[string]*reservations.Labels{}
+	for _, record := range records {
+		if r, ok := record.(*reservations.Labels); ok {
+			labels[r.Commitment] = r
+		}
+	}
+	return labels
+}
+
 // partOf returns the ID of the commitment that a record is a part of, or "".
 func partOf(record reservations.Record) string {
 	switch r := record.(type) {
