@@ -39,7 +39,7 @@ func (l *Ledger) berths(b *Booking, isNew bool) (list []*berth) {
 		withheld = l.withheldFromBookings(z)
 	}
 	for _, h := range z.ordered() {
-		s := berth{host: h, size: h.own(need), ceiling: h.booked().Add(l.inUseByMembers(h)).Add(h.free().Sub(withheld[h]).floor())}
+		s := berth{host: h, size: h.pieceOf(b, need), ceiling: h.booked().Add(l.inUseByMembers(h)).Add(h.free().Sub(withheld[h]).floor())}
 		if !s.size.Fits(s.ceiling) || rule.objection(h) != (objection{}) {
 			continue
 		}
@@ -211,7 +211,7 @@ func (l *Ledger) findTrouble(b *Booking, h *host, forMoving bool) (occurrence in
 	if h.calendar == nil || l.isSoundForBookings(h) {
 		return 0, why
 	}
-	unfit, size := l.hostRuleOf(b).objection(h), h.own(l.bookedNeed(b))
+	unfit, size := l.hostRuleOf(b).objection(h), h.pieceOf(b, l.bookedNeed(b))
 	room := h.booked().Add(l.inUseByMembers(h))
 	for i := b.Closed; i < len(b.Occurrences); i++ {
 		n := b.Occurrences[i].Pieces[h.id]

@@ -104,7 +104,7 @@ func (l *Ledger) timelineOf(h *host, counts func(*Booking) bool) timeline {
 		if !counts(b) {
 			continue
 		}
-		size := h.own(l.bookedNeed(b))
+		size := h.pieceOf(b, l.bookedNeed(b))
 		for i, o := range b.Occurrences {
 			if n := o.Pieces[h.id]; n > 0 {
 				t.add(b.window(i), size.times(n))
@@ -167,7 +167,7 @@ func (l *Ledger) inUseByMembers(h *host) (sum space) {
 			continue
 		}
 		var used space
-		size := h.own(l.bookedNeed(b))
+		size := h.pieceOf(b, l.bookedNeed(b))
 		for _, room := range rooms {
 			used = used.Add(room.min(size))
 		}

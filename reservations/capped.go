@@ -114,7 +114,13 @@ func (z *zone) biggestHost(g *Group) Resources {
 // holds is how many servers of a flavor some room on a host can take.
 func (t *cappedTarget) holds(hr plot, f *allowedFlavor) int64 {
 	n := f.size.timesIn(hr.room)
-	if n > 0 && !hr.host.supportFor(t.group).everyFlavor && !hr.host.accepts(f.Flavor) {
+	if n == 0 {
+		return 0
+	}
+	support := hr.host.supportFor(t.group)
+	// A slot has devices only for the sizes that its host takes as pieces.
+	lacksDevices := f.hasDevices && f.size[MemoryMB] > support.sizes[RAM].largest()
+	if lacksDevices || !support.everyFlavor && !hr.host.accepts(f.Flavor) {
 		return 0
 	}
 	return n

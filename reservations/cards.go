@@ -29,18 +29,35 @@ func (h *Host) kindOf(c Card) string {
 	if c.Provider == h.ID {
 		return c.Class + ":" + onRoot
 	}
-	return strings.Join(append([]string{c.Class}, c.Traits...), ":")
+	return strings.Join(slices.Concat([]string{c.Class}, besideTerms(h.classesBeside(c)), c.Traits), ":")
 }
 
-// kind is the cards of a host that have one class and the same traits.
+// classesBeside returns the other classes of devices that a card's provider has, sorted.
+func (h *Host) classesBeside(c Card) (classes []string) {
+	for _, other := range h.Inventory.Cards {
+		if other.Provider == c.Provider && other.Class != c.Class && other.Capacity > 0 {
+			classes = append(classes, other.Class)
+		}
+	}
+	slices.Sort(classes)
+	return classes
+}
+
+// kind is the cards of a host that have one class, and whose providers have the same traits and other classes.
 type kind struct {
-	name, class string
-	traits      []string
-	cards       int64
+	name, class    string
+	traits, beside []string
+	cards          []Card
+	onRoot         bool
 	// mostPerGroup is the most that one request group can have, and largest the capacity of the largest card.
 	mostPerGroup, largest int64
 	// step divides the capacity of every card.
 	step int64
+}
+
+// providers is equal for kinds that lie on the same providers.
+func (k *kind) providers() string {
+	return slices.MinFunc(k.cards, func(a, b Card) int { return strings.Compare(a.Provider, b.Provider) }).Provider
 }
 
 func (h *Host) kinds() (kinds []kind) {
@@ -51,13 +68,13 @@ func (h *Host) kinds() (kinds []kind) {
 		name := h.kindOf(c)
 		i := slices.IndexFunc(kinds, func(k kind) bool { return k.name == name })
 		if i < 0 {
-			i, kinds = len(kinds), append(kinds, kind{name: name, class: c.Class, traits: c.Traits})
+			i, kinds = len(kinds), append(kinds, kind{name: name, class: c.Class, traits: c.Traits, beside: h.classesBeside(c)})
 		}
 		k := &kinds[i]
 		if c.Provider == h.ID {
-			k.traits = h.Inventory.Traits
+			k.traits, k.onRoot = h.Inventory.Traits, true
 		}
-		k.cards, k.largest, k.step = k.cards+1, max(k.largest, c.Capacity), gcd(k.step, c.Capacity)
+		k.cards, k.largest, k.step = append(k.cards, c), max(k.largest, c.Capacity), gcd(k.step, c.Capacity)
 		k.mostPerGroup = max(k.mostPerGroup, min(c.Capacity, c.MaxUnit))
 	}
 	return kinds
@@ -86,6 +103,9 @@ func (h *host) serves(k *kind, selector string) bool {
 		case term[0] == '#':
 			each, _ := strconv.ParseInt(rest, 10, 64)
 			met = each <= k.mostPerGroup
+		case term[0] == '+':
+			_, inResources := ParseClass(rest)
+			met = slices.Contains(k.beside, rest) || inResources && k.onRoot
 		case term[0] == '!':
 			met = !slices.Contains(k.traits, rest)
 		case term[0] == '~': // If no card of this class has it, it is the business of the host or of another class.
@@ -169,7 +189,7 @@ func (h *host) deviceObjection(f Flavor) objection {
 	for _, r := range requests {
 		var cards int64
 		for _, k := range h.kindsFor(nil, r.selector()) {
-			cards += k.cards
+			cards += int64(len(k.cards))
 		}
 		if r.isolated {
 			isolated[r.selector()] += r.count
@@ -181,6 +201,8 @@ func (h *host) deviceObjection(f Flavor) objection {
 			return objection{"Placement has no inventory of %s", r.class}
 		case cards == 0 && len(h.kindsFor(nil, deviceRequest{class: r.class, traits: r.traits}.selector())) == 0:
 			return objection{"no card with %s", r.class + " has the traits " + strings.ReplaceAll(strings.Join(r.traits, ", "), "~", "")}
+		case cards == 0 && len(h.kindsFor(nil, deviceRequest{class: r.class, traits: r.traits, beside: r.beside}.selector())) == 0:
+			return objection{"no single provider has %s, as one request group needs", strings.Join(slices.Sorted(slices.Values(append(r.beside, r.class))), " and ")}
 		case cards == 0:
 			return objection{"no single card can give %s", fmt.Sprint(r.each, " ", r.class)}
 		case cards < isolated[r.selector()]:
@@ -210,21 +232,57 @@ func (h *host) isForCards(f Flavor, rule traitRule) bool {
 
 // mostTaken returns the most of each kind that a server of the flavor could take, and the slack: what
 // must be free beyond that, however others have spread over the cards. For a group of 2 on three cards
-// of 4 it is 2, since 3 free devices may be one on each card. It is zero for groups of one device.
+// of 4 it is 2, since 3 free devices may be one on each card. It is zero for a group of one device.
 func (h *host) mostTaken(f Flavor) (taken, slack Extra) {
-	isolated := map[*kind]int64{}
-	for _, r := range h.rules.deviceRequests(f) {
+	requests := h.rules.deviceRequests(f)
+	isolatedGroups, isolatedDevices := map[string]int64{}, map[*kind]int64{}
+	for _, r := range requests {
 		for _, k := range h.kindsFor(nil, r.selector()) {
-			step := gcd(gcd(k.step, r.each), h.rules.deviceSteps[r.class])
-			stranded := (k.cards - 1) * (r.each - step)
-			if r.isolated { // All but one of the groups may find a whole card free that is of no use to the last.
-				isolated[k] += r.count
-				stranded += (isolated[k] - 1) * (k.largest - r.each)
+			if taken = taken.Add(oneKind(k.name, r.each*r.count)); !r.isolated {
+				continue
 			}
-			taken, slack = taken.Add(oneKind(k.name, r.each*r.count)), slack.max(oneKind(k.name, stranded))
+			if isolatedDevices[k] += r.each * r.count; r.leadsItsGroup() {
+				isolatedGroups[k.providers()] += r.count
+			}
+		}
+	}
+	for _, r := range requests {
+		for _, k := range h.kindsFor(nil, r.selector()) {
+			providers, takenAnyway := int64(1), r.each
+			if r.isolated { // Each group must have a choice of as many providers as there are groups.
+				providers, takenAnyway = max(isolatedGroups[k.providers()], 1), isolatedDevices[k]
+			}
+			enough := k.enoughFor(r, providers, gcd(gcd(k.step, r.each), h.rules.deviceSteps[r.class]))
+			slack = slack.max(oneKind(k.name, max(enough-takenAnyway, 0)))
 		}
 	}
 	return taken, slack
+}
+
+// leadsItsGroup is true for one of the requests of each group.
+func (r deviceRequest) leadsItsGroup() bool {
+	return !slices.ContainsFunc(r.beside, func(class string) bool { return class < r.class && IsDeviceClass(class) })
+}
+
+// enoughFor returns how many devices must be free for so many providers to have all that a request's group asks
+// for, where devices are taken in steps. The other providers may run short. In a group of several classes each
+// class may leave only its share of them short, since a provider that lacks any one is of no use to the group.
+func (k *kind) enoughFor(r deviceRequest, providers, step int64) int64 {
+	var usable, unusable int64
+	for _, c := range k.cards {
+		if min(c.Capacity, c.MaxUnit) >= r.each {
+			usable++
+		} else {
+			unusable += c.Capacity
+		}
+	}
+	cards, classes := int64(len(k.cards)), int64(1+len(r.beside))
+	mayRunShort := (cards-providers)/classes - (cards - usable)
+	if cards < providers || mayRunShort < 0 {
+		return cards*k.largest + 1 // Which is more than there is.
+	}
+	// With a step less, one card more could be short of it, even if all the rest were empty.
+	return r.each + mayRunShort*(r.each-step) + (usable-mayRunShort-1)*k.largest + unusable
 }
 
 // hostsWithoutDevices returns the hosts to try first for a pool that needs no device, so that it leaves
@@ -239,5 +297,5 @@ func (pl *placer) hostsWithoutDevices() []*host {
 // SplitKind returns the class of a kind of card, and the traits that tell it from others.
 func SplitKind(name string) (class string, traits []string) {
 	terms := strings.Split(name, ":")
-	return terms[0], without(terms[1:], onRoot)
+	return terms[0], slices.DeleteFunc(terms[1:], func(term string) bool { return term == onRoot || strings.HasPrefix(term, "+") })
 }

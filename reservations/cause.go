@@ -19,12 +19,14 @@ type demand struct {
 	tenant *tenant
 	// full has the hosts where the pool is at its limit per host.
 	full map[*host]bool
+	// uncapped is the group as it is without the pool's cap, if it has one.
+	uncapped *Group
 }
 
 func (l *Ledger) demandOf(p *pool) demand {
 	d := demand{key: p.key, group: l.groupOf(p), tenant: l.tenantOf(p)}
 	if l.capped(p) {
-		d.group = d.group.thinned(p.capUse().Cap.perGiB(p.committed()[RAM]))
+		d.uncapped, d.group = d.group, d.group.thinned(p.capUse().Cap.perGiB(p.committed()[RAM]))
 	}
 	if p.limited() {
 		d.full = map[*host]bool{}
@@ -172,6 +174,8 @@ func (d demand) objection(h *host, r Resource, size int64) objection {
 		return h.whyNoPieceOf(d.group, r)
 	}
 	switch {
+	case d.uncapped.needsDevices() && h.pieceSizes(d.uncapped, r).largest() < size:
+		return objection{format: "devices are kept only for pieces that would fit without the cap; give the flavors that have devices a group of their own"}
 	case !h.facts.Service.Up:
 		return objection{format: "the compute service is down"}
 	case !h.usable:

@@ -47,15 +47,25 @@ type deviceRequest struct {
 	traits []string
 	// isolated is set if no other such group may share its card.
 	isolated bool
+	// beside has the other classes that a numbered group asks for, sorted. Its one provider must have them too.
+	beside []string
 }
 
 // selector names the request in an Extra, as in "VGPU:CUSTOM_A16:#2". The name of a kind of card is a selector too.
 func (r deviceRequest) selector() string {
-	terms := append([]string{r.class}, r.traits...)
+	terms := slices.Concat([]string{r.class}, besideTerms(r.beside), r.traits)
 	if r.each > 1 {
 		terms = append(terms, fmt.Sprint("#", r.each))
 	}
 	return strings.Join(terms, ":")
+}
+
+// besideTerms names further classes of a provider in a selector.
+func besideTerms(classes []string) (terms []string) {
+	for _, class := range classes {
+		terms = append(terms, "+"+class)
+	}
+	return terms
 }
 
 // classOf returns the class in the name of a kind of card, or in a selector.
@@ -98,16 +108,36 @@ func (r *rules) deviceRequests(f Flavor) (requests []deviceRequest) {
 		}
 		if n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64); err == nil && n > 0 {
 			isolated := group != "" && f.ExtraSpecs["group_policy"] == "isolate"
-			requests = append(requests, deviceRequest{class, min(n, MaxSize), 1, f.traitsOfGroup(group), isolated})
+			requests = append(requests, deviceRequest{class, min(n, MaxSize), 1, f.traitsOfGroup(group), isolated, f.classesBeside(group, class)})
 		}
 	}
 	for alias, n := range f.pciAliases() {
 		if words := strings.Fields(r.pciAliases[alias]); len(words) > 0 { // Nova makes a group of each device.
-			requests = append(requests, deviceRequest{words[0], 1, n, words[1:], f.ExtraSpecs["group_policy"] == "isolate"})
+			requests = append(requests, deviceRequest{words[0], 1, n, words[1:], f.ExtraSpecs["group_policy"] == "isolate", nil})
 		}
 	}
 	slices.SortFunc(requests, func(a, b deviceRequest) int { return cmp.Compare(a.selector(), b.selector()) })
 	return requests
+}
+
+// classesBeside returns the other classes that must come from the same provider as one of a request
+// group's. Only the group without a number may draw on several providers.
+func (f Flavor) classesBeside(group, class string) (classes []string) {
+	if group == "" {
+		return nil
+	}
+	for key, value := range f.ExtraSpecs {
+		other, ofGroup := strings.CutPrefix(key, "resources"+group+":")
+		if !ofGroup || other == class {
+			continue
+		}
+		_, inResources := ParseClass(other)
+		if n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64); err == nil && n > 0 && (inResources || IsDeviceClass(other)) {
+			classes = append(classes, other)
+		}
+	}
+	slices.Sort(classes)
+	return classes
 }
 
 // traitsOfGroup returns what a request group asks of its card. The group without a number

@@ -22,7 +22,7 @@ func deviceCloud(t *testing.T, hosts int, flavors map[string]specs) *World {
 	aliases := specs{"a100": pciClass}
 	w := NewCloud(t, Config{
 		Hosts: slices.Repeat([]int64{256}, hosts), Cloud: simcloud.Options{PCIAliases: aliases},
-		Policy: func(p *reservations.Policy) { p.PCIAliases = aliases },
+		Policy: func(p *reservations.Policy) { p.PCIAliases, p.Bookings.OnEnd = aliases, reservations.Delete },
 	})
 	w.Cloud.SetScheduler(simcloud.StockScheduler()) // AggregateInstanceExtraSpecsFilter would take group_policy for its own.
 	for name, extra := range flavors {

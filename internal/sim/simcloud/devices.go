@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// deviceGroup is a request group's demand for a class other than the four. One provider has to meet it.
+// deviceGroup is a request group's demand for a class other than the four. One provider has to meet it,
+// and in a numbered group the same one for all classes.
 type deviceGroup struct {
 	suffix, class string
 	n             int64
@@ -22,6 +23,7 @@ type deviceUse struct {
 	card  *provider
 	class string
 	n     int64
+	group *deviceGroup
 }
 
 func (f *flavor) translateDevices() {
@@ -67,16 +69,22 @@ func (c *Cloud) pickCards(p *provider, f *flavor, evenIfFull bool) ([]deviceUse,
 		}
 		for i := range p.children {
 			card := p.children[(i+int(p.generation))%len(p.children)]
-			inv, used, shared := card.other[g.class], card.usedOther[g.class], false
+			inv, used, mayUse := card.other[g.class], card.usedOther[g.class], true
 			for _, u := range uses {
 				if u.card == card && u.class == g.class {
-					used, shared = used+u.n, true
+					used += u.n
+				}
+				switch earlier := u.group; {
+				case g.suffix == "" || earlier.suffix == "":
+				case earlier.suffix == g.suffix && g.alias == "":
+					mayUse = mayUse && u.card == card
+				case f.ExtraSpecs["group_policy"] == "isolate":
+					mayUse = mayUse && u.card != card
 				}
 			}
-			isolated := g.suffix != "" && f.ExtraSpecs["group_policy"] == "isolate"
 			hasRoom := g.n <= inv.maxUnit() && (evenIfFull || used+g.n <= inv.capacity())
-			if hasRoom && card.hasTraitsOf(g) && (!shared || !isolated) {
-				if all, ok := pick(append(slices.Clone(uses), deviceUse{card, g.class, g.n}), groups[1:]); ok {
+			if hasRoom && card.hasTraitsOf(g) && mayUse {
+				if all, ok := pick(append(slices.Clone(uses), deviceUse{card, g.class, g.n, &groups[0]}), groups[1:]); ok {
 					return all, true
 				}
 			}
