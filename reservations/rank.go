@@ -218,32 +218,6 @@ func (l *Ledger) weigh(o *option, size space) {
 	}
 }
 
-// guardFreeRoom drops a host whose free room the call needs but must not have.
-func (l *Ledger) guardFreeRoom(c *call, o *option) {
-	h := o.host
-	leaves := func(owed space) bool { return o.lacking(c.need).Fits(h.free().Sub(owed)) }
-	switch {
-	case !h.usable && !leaves(l.owedOnReturn(c, o)):
-		o.withhold(RoomOwed)
-	case len(c.owed) > 0 && !l.mayTakeOwedRoom(o, c.Size) && !leaves(c.owed[h]):
-		o.withhold(RoomOwed)
-	case c.Guard != nil && l.carriesReservedRoom(h) && !c.Guard.MayGiveFreeRoom(h.id):
-		if !o.lacking(c.need).IsZero() {
-			o.withhold(HostUnsure)
-		} else {
-			o.tier = tierMoveSlot // A move that fits its own pool's slot risks nobody else's.
-		}
-	}
-}
-
-// carriesReservedRoom includes room that has been cut out of a slot, but that Placement still shows as free.
-func (l *Ledger) carriesReservedRoom(h *host) bool {
-	return len(h.slots) > 0 || h.spare != nil || h.calendar != nil || slices.ContainsFunc(h.unclaimed, func(hold *Hold) bool {
-		p := l.poolFor(hold.owner(), h)
-		return p != nil && !p.committed().IsZero()
-	})
-}
-
 func (o *option) withhold(reason DropReason) { o.tier, o.withheld = tierDropped, reason }
 
 // entitled reports whether the pool's commitments allow one more server of this size.

@@ -18,13 +18,6 @@ type ScheduleOptions struct {
 	Guard *Guard
 }
 
-// Guard protects the slots in a call that cannot be sure of the ledger. An entitled server still
-// gets its slot, but no slots are traded or borrowed.
-type Guard struct {
-	// MayGiveFreeRoom says whether a host that carries reserved room may give its free room.
-	MayGiveFreeRoom func(hostID string) bool
-}
-
 // call is a request under way, with its offered hosts weighed.
 type call struct {
 	*Request
@@ -47,6 +40,8 @@ type call struct {
 	membership membership
 	// shortKinds is worked out for the first offered host that we take to be out of service.
 	shortKinds map[poolKind]shortKind
+	// atStake remembers needsAllFreeRoom for each zone.
+	atStake map[*zone]bool
 }
 
 // Schedule answers one call of Nova's scheduler and takes its holds.

@@ -25,6 +25,10 @@ type doubt struct {
 	cause string
 	since time.Time
 	read  map[string]bool
+	// changed has the hosts that Placement lists with another generation than ours, until they are read.
+	changed map[string]bool
+	// firstLook is spent by the first call of a stranger, and is nil while there is no doubt.
+	firstLook *sync.Once
 	// passes counts those of the job "hosts" in this round that could not read some host.
 	passes int
 
@@ -46,7 +50,7 @@ func (e *Engine) Doubt(cause string) {
 
 func (d *doubt) begin(cause string, now time.Time) {
 	if d.cause == "" {
-		d.since = now
+		d.since, d.changed, d.firstLook = now, map[string]bool{}, &sync.Once{}
 	}
 	d.round, d.cause, d.read, d.passes = d.round+1, cause, map[string]bool{}, 0
 }
@@ -86,26 +90,72 @@ func (d *doubt) trusts(host string) bool {
 	return d.cause == "" || d.read[host]
 }
 
+// hasChanged reports whether a host is known to have allocations that the ledger may not show.
+func (d *doubt) hasChanged(host string) bool {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.changed[host]
+}
+
 // clear notes hosts that the ledger shows as Placement did at some time in a round.
 func (d *doubt) clear(round uint64, hosts []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if round == d.round && d.cause != "" {
-		for _, id := range hosts {
+	for _, id := range hosts {
+		if delete(d.changed, id); round == d.round && d.cause != "" {
 			d.read[id] = true
 		}
 	}
 }
 
-// clearUnchanged clears the hosts whose generation is as the ledger has it: each new allocation raises that.
-func (d *doubt) clearUnchanged(round uint64, providers []novaclient.Provider, trees trees, known map[string]*reservations.Host) {
-	var unchanged []string
+// compare clears the hosts whose generation is as the ledger has it, since each new allocation raises
+// that. It returns the others that are still in doubt.
+func (d *doubt) compare(round uint64, providers []novaclient.Provider, trees trees, known map[string]*reservations.Host) (changed []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if round == 0 || d.cause == "" {
+		return nil
+	}
 	for _, p := range providers {
-		if h := known[p.ID]; round != 0 && h != nil && trees.unchanged(p, h) {
-			unchanged = append(unchanged, p.ID)
+		switch h := known[p.ID]; {
+		case h == nil || d.read[p.ID]:
+		case !trees.unchanged(p, h):
+			d.changed[p.ID], changed = true, append(changed, p.ID)
+		case round == d.round:
+			delete(d.changed, p.ID)
+			d.read[p.ID] = true
 		}
 	}
-	d.clear(round, unchanged)
+	return changed
+}
+
+// lookBeforeGiving reads the hosts that have changed before the first stranger gets any room, and has
+// other strangers wait for that. Room that is really free on one host may be all that is left for
+// slots that Nova has built over on another. What it cannot read in time is left to the job "hosts".
+func (e *Engine) lookBeforeGiving(ctx context.Context, req *reservations.Request) {
+	round := e.doubtRound()
+	if round == 0 || e.opts.Shadow || req.Rebuild || !e.identity.mayWrite() {
+		return
+	}
+	e.doubt.mu.RLock()
+	once := e.doubt.firstLook
+	e.doubt.mu.RUnlock()
+	var entitled bool
+	if e.store.View(func(l *reservations.Ledger) { entitled = l.Entitles(req) }); entitled || once == nil {
+		return
+	}
+	once.Do(func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.opts.RefreshTimeout)
+		defer cancel()
+		known := e.knownHosts()
+		providers, trees, err := e.listProviders(ctx)
+		if err == nil {
+			err = e.ReadHosts(ctx, e.doubt.compare(round, providers, trees, known))
+		}
+		if err != nil {
+			e.log.Warn("could not read all hosts that have changed before answering", "request_id", req.RequestID, "error", err)
+		}
+	})
 }
 
 // endDoubt ends a round after a pass of the job "hosts", unless too many could not be read.
@@ -124,7 +174,7 @@ func (e *Engine) endDoubt(round uint64, providers []novaclient.Provider, known m
 	}
 	if d.passes++; readEnough(unread, len(providers), d.passes) {
 		e.log.Info("the ledger is current again", "cause", d.cause, "after", e.clock.Since(d.since).String())
-		d.cause, d.read = "", nil
+		d.cause, d.read, d.changed, d.firstLook = "", nil, nil, nil
 	}
 }
 

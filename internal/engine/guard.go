@@ -33,9 +33,9 @@ func (e *Engine) guard() (Guard, *reservations.Guard) {
 	switch divided := !online && len(peers.names) > 1; {
 	case divided:
 		isOurs := func(host string) bool { return peers.ownerOf(host) == e.opts.Name && e.doubt.trusts(host) }
-		return GuardDivided, &reservations.Guard{MayGiveFreeRoom: isOurs}
+		return GuardDivided, &reservations.Guard{MayGiveFreeRoom: isOurs, HasChanged: e.doubt.hasChanged}
 	case cause != "":
-		return GuardStale, &reservations.Guard{MayGiveFreeRoom: e.doubt.trusts}
+		return GuardStale, &reservations.Guard{MayGiveFreeRoom: e.doubt.trusts, HasChanged: e.doubt.hasChanged}
 	}
 	return "", nil
 }

@@ -76,6 +76,34 @@ func TestStrangerGetsNoReservedRoomFromALedgerThatMayBeStale(t *testing.T) {
 	}
 }
 
+func TestFreeRoomGoesToSlotsThatWereBuiltOverWhileNobodyAnswered(t *testing.T) {
+	for name, readable := range map[string]bool{"the host can be read": true, "the host cannot be read yet": false} {
+		t.Run(name, func(t *testing.T) {
+			w := New(t, Config{Hosts: []int64{64, 64, 32}})
+			w.Commit("alpha", 64)
+			builtOver := slices.Collect(maps.Keys(w.Slots("alpha")))[0]
+			run(w, "beta", "c16_m64", builtOver)
+			w.Replicas = nil
+			e := w.AddReplica()
+			w.Must(e.Load(w.Ctx))
+			if !readable { // Placement lists its providers, and then fails.
+				w.Cloud.SetInterceptor(func(service simcloud.Service, _ *http.Request) {
+					if service == simcloud.Placement {
+						w.Cloud.SetFault(service, simcloud.FaultDown)
+					}
+				})
+			}
+
+			if got := answerOf(w, e, "beta", "c16_m64"); len(got) > 0 {
+				t.Errorf("beta was given %v, which is the only room left for alpha", got)
+			}
+			if len(answerOf(w, e, "beta", "c8_m32")) == 0 {
+				t.Error("beta was refused room that no slot needs")
+			}
+		})
+	}
+}
+
 func TestDoubtEndsWithoutTheLeaseButNotWithoutPlacement(t *testing.T) {
 	w := New(t, Config{Hosts: []int64{128, 64}})
 	w.Commit("alpha", 96)

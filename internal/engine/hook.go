@@ -50,6 +50,7 @@ func (e *Engine) Hook(ctx context.Context, body []byte) ([]string, error) {
 func (e *Engine) Schedule(ctx context.Context, req *reservations.Request) (reservations.Decision, error) {
 	e.scheduler.note(req)
 	e.lastCall.Store(e.clock.Now().UnixMilli())
+	e.lookBeforeGiving(ctx, req)
 	d, guard, err := e.decide(ctx, req, false)
 	refreshed := err == nil && d.Unsure
 	if refreshed {

@@ -33,13 +33,7 @@ func (e *Engine) readTopology(ctx context.Context, targets *jobs.Targets) error 
 	if e.stage() == reservations.Reading && !e.serversRead.read.Load() {
 		return jobs.ErrSkipped // With the servers known, each allocation is written once, with its owner.
 	}
-	doubted := e.doubtRound()
-	var hosts []*reservations.Host
-	e.store.View(func(l *reservations.Ledger) { hosts = l.Hosts() })
-	known := make(map[string]*reservations.Host, len(hosts))
-	for _, h := range hosts {
-		known[h.ID] = h
-	}
+	doubted, known := e.doubtRound(), e.knownHosts()
 
 	// Each half is of use without the other: a failed host must be seen while Placement is down.
 	providers, trees, placementErr := e.listProviders(ctx)
@@ -48,7 +42,7 @@ func (e *Engine) readTopology(ctx context.Context, targets *jobs.Targets) error 
 			return err
 		}
 	}
-	e.doubt.clearUnchanged(doubted, providers, trees, known)
+	e.doubt.compare(doubted, providers, trees, known)
 	services, novaErr := e.readServices(ctx, targets, providers, known)
 	if novaErr == nil {
 		novaErr = e.recordServices(ctx, services, known)
@@ -58,6 +52,16 @@ func (e *Engine) readTopology(ctx context.Context, targets *jobs.Targets) error 
 		e.endDoubt(doubted, providers, known)
 	}
 	return errors.Join(novaErr, placementErr, e.countPlaces(ctx))
+}
+
+func (e *Engine) knownHosts() map[string]*reservations.Host {
+	var hosts []*reservations.Host
+	e.store.View(func(l *reservations.Ledger) { hosts = l.Hosts() })
+	known := make(map[string]*reservations.Host, len(hosts))
+	for _, h := range hosts {
+		known[h.ID] = h
+	}
+	return known
 }
 
 func (e *Engine) listProviders(ctx context.Context) ([]novaclient.Provider, trees, error) {
