@@ -102,7 +102,7 @@ export const booking = {
   async load({ id }, { session }) {
     if (!id) return { body: notice("warn", "Choose a booking.", link("See all bookings.", "bookings")) };
     const [b, options] = await Promise.all([get(`bookings/${encodeURIComponent(id)}`), get("booking-options")]);
-    const waiting = session.access === "admin" && b.members.some((m) => m.due && m.obstacle);
+    const waiting = session.access === "admin" && b.on_end !== "none" && b.members.some((m) => m.due && m.obstacle);
     return { title: `Booking ${b.name || b.id}`, body: [
       actions(b, options),
       facts([
