@@ -8,6 +8,10 @@ export function field(label, name, attributes, hint) {
     h("input", { name, autocomplete: "off", spellcheck: "false", ...attributes }), hint && h("small", null, hint));
 }
 
+export function lines(label, name, text, hint) {
+  return h("label", { "data-key": name }, h("span", null, term(label)), h("textarea", { name, rows: 3, spellcheck: "false" }, text), h("small", null, hint));
+}
+
 // choice takes options as [value, label].
 export function choice(label, name, options, chosen) {
   return h("label", { "data-key": name }, h("span", null, term(label)),

@@ -104,7 +104,7 @@ document.addEventListener("input", ({ target }) => {
 });
 document.addEventListener("keydown", (event) => {
   const search = document.getElementById("search");
-  if (!search || event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;
+  if (!search || event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, select, textarea")) return;
   event.preventDefault();
   search.focus();
   search.select();

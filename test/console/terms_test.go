@@ -1,6 +1,7 @@
 package console
 
 import (
+	"maps"
 	"net/http"
 	"testing"
 	"time"
@@ -49,6 +50,55 @@ func TestTermsAreEnteredAndTellPoolsApart(t *testing.T) {
 	b.await(`$$("[aria-label=Slots] tbody tr").length === 3`)
 	b.press("header", "Pools")
 	b.await(`new Set($$("[aria-label=Pools] tbody a").map((e) => e.href)).size === 2`) // A cap does not make a pool of its own.
+}
+
+func TestTermsAndLabelsAreEdited(t *testing.T) {
+	app := newApp(t, apptest.Config{Server: noAuth, World: enginetest.Config{Hosts: []int64{256, 256}}})
+	const markup = `<img src=x onerror=alert(1)>, a=b`
+	for _, item := range []openapi.NewCommitment{
+		{ID: "plain", Project: "alpha", Group: enginetest.Group, Amount: 64 << 10, Labels: &openapi.Labels{"note": markup, "ticket": "7"}},
+		{ID: "spread", Project: "gamma", Flavor: "c4_m16", Count: 2, Exact: true, MaxPerHost: 1},
+	} {
+		item.Zone = enginetest.Zone
+		apptest.Decode[openapi.Commitment](t, app.Do("", "POST", "/api/v1/commitments", item), http.StatusCreated)
+	}
+	b := newBrowser(t, app)
+	edit := func(project string) {
+		b.open("#/commitments?project=" + project)
+		b.press("tbody", "Edit")
+	}
+
+	edit("alpha")
+	b.press("dialog", "Preview")
+	b.see("dialog .notice.bad", "Nothing has been edited")
+	b.fill("dialog [name=labels]", "note="+markup+kb.Enter+"path = a/b")
+	b.fill("dialog [name=projects]", "beta")
+	b.fill("dialog [name=cap_cores]", "8"+kb.Enter)
+	b.see("dialog .preview", "Cap: ")
+	b.looksRight("terms-edit")
+	b.confirm("Shared with beta (Default)", "path: a/b", "ticket: 7")
+	b.see("tbody tr", "note: "+markup)
+	c := fetch[openapi.Commitment](app, "/commitments/plain")
+	if !maps.Equal(*c.Labels, openapi.Labels{"note": markup, "path": "a/b"}) || *c.Cap != (openapi.Cap{Cores: 8}) || c.SharedWith.Projects[0] != "beta" {
+		t.Errorf("after the edit: labels %v, cap %+v, shared with %+v", *c.Labels, c.Cap, c.SharedWith)
+	}
+
+	edit("alpha")
+	b.await(`$("dialog [name=projects]")?.value === "beta (Default)" && $("dialog [name=cap_cores]").value === "8"`)
+	for _, name := range []string{"projects", "cap_cores", "labels"} {
+		b.set("dialog [name="+name+"]", "")
+	}
+	b.press("dialog", "Preview")
+	b.confirm("none")
+	if c := fetch[openapi.Commitment](app, "/commitments/plain"); c.Labels != nil || c.Cap != nil || c.SharedWith != nil {
+		t.Errorf("after emptying the fields: %+v", c)
+	}
+
+	edit("gamma")
+	b.fill("dialog [name=max_per_host]", "2"+kb.Enter)
+	b.check(`!$("dialog [name=cap_cores]")`)
+	b.confirm("At most 2 per host", "At most 1 per host")
+	b.see("tbody tr", "At most 2 per host")
 }
 
 func TestTenantSeesWhatIsLeftOfASharedPool(t *testing.T) {

@@ -1,20 +1,22 @@
-import { call, get, getAll, Problem } from "../api.js";
+import { call, get, getAll } from "../api.js";
 import { h } from "../dom.js";
-import { checkbox, choice, field, listOf, mibOf, newID, numberOf, timeField, timeOf, toField, wholeNumber } from "../fields.js";
+import { checkbox, choice, field, mibOf, newID, timeField, timeOf, toField, wholeNumber } from "../fields.js";
 import { committed, size } from "../format.js";
 import { caveats, facts, note, when } from "../parts.js";
 import { learnProjects, projectAttributes, projectLabel, projectOf, projectRef } from "../projects.js";
-import { termsOf } from "../views/commitments.js";
+import { labelNotes, termsOf } from "../views/commitments.js";
+import { editorOf, labelField, labelsIn, termFields, termsIn } from "./terms.js";
 
 const pathOf = ({ id }) => `commitments/${encodeURIComponent(id)}`;
 const endOf = (c) => c.end ? when(c.end) : "never";
 
 function previewOf(c, before) {
   const change = (show) => [show(c), before && note("Now: ", show(before))];
+  const optional = (name, show) => [c, before].some((x) => x && show(x).length > 0) && [name, change((x) => show(x).length > 0 ? show(x) : "none")];
   return [
     facts([
       ["Project", projectOf(c)], ["Group", c.group], ["Zone", c.zone], ["Amount", change((x) => committed(x))],
-      termsOf(c).length > 0 && ["Terms", termsOf(c)],
+      optional("Terms", termsOf), optional("Labels", labelNotes),
       ["Start (UTC)", when(c.start ?? c.created)], ["End (UTC)", change(endOf)], ["Room kept", change((x) => size(x.room ?? {}, x.devices))],
     ]),
     h("p", null, c.state === "planned"
@@ -24,38 +26,13 @@ function previewOf(c, before) {
   ];
 }
 
-function labelsOf(text) {
-  const pairs = listOf(text).map((pair) => {
-    const [, name, value] = pair.match(/^([^=]+?)\s*=\s*(.+)$/s) ?? [];
-    if (!name) throw new Problem(400, `the label "${pair}" is not of the form name=value`);
-    return [name, value];
-  });
-  return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
-}
-
-const termFields = () => h("details", { "data-key": "terms" }, h("summary", null, "Terms"), h("div", { class: "fields" },
-  checkbox("Only servers of exactly this flavor may use it", "exact"),
-  wholeNumber("Most servers on one host", "max_per_host", null, "Only with an exact flavor."),
-  wholeNumber("Cap on cores", "cap_cores", null, "With both caps empty, the group's default applies."),
-  wholeNumber("Cap on local disk, in GiB", "cap_disk_gb", { min: 0 }, "Zero suits servers that boot from volumes."),
-  field("Share with projects", "projects", null, "Names or IDs, with commas between them."),
-  field("Share with domains", "domains")));
-
-function termsIn(v) {
-  return {
-    exact: Boolean(v.exact), max_per_host: numberOf(v.max_per_host),
-    cap: v.cap_cores || v.cap_disk_gb ? { cores: numberOf(v.cap_cores), disk_gb: numberOf(v.cap_disk_gb) } : undefined,
-    shared_with: v.projects || v.domains ? { projects: listOf(v.projects).map(projectRef), domains: listOf(v.domains) } : undefined,
-  };
-}
-
 function requestOf(values, id) {
   const [kind, name] = values.what.split(/:(.*)/s);
   const amount = values.unit === "gib" ? { amount: mibOf(values.amount) }
     : values.unit === "cores" ? { amount: Number(values.amount), resource: "cores" } : { count: Number(values.amount) };
   return {
     id: values.id || id, project: projectRef(values.project), zone: values.zone, [kind]: name, ...amount, ...termsIn(values),
-    start: timeOf(values.start), end: timeOf(values.end), guaranteed: Boolean(values.guaranteed), labels: labelsOf(values.labels),
+    start: timeOf(values.start), end: timeOf(values.end), guaranteed: Boolean(values.guaranteed), labels: labelsIn(values.labels),
   };
 }
 
@@ -76,9 +53,9 @@ export async function createCommitment({ project }, { status }) {
       choice("Unit", "unit", [["gib", "GiB of RAM"], ["cores", "Cores"], ["servers", "Servers of the flavor"]]),
       timeField("Start", "start", null, null, "Empty means now."),
       timeField("End", "end", null, null, "Empty means never."),
-      field("Labels", "labels", { placeholder: "ticket=4711, cost_centre=42" }),
+      labelField(),
       checkbox("Keep the room from now on, although it starts later", "guaranteed"),
-      termFields(),
+      h("details", { "data-key": "terms" }, h("summary", null, "Terms"), h("div", { class: "fields" }, termFields())),
     ],
     async preview(values) {
       const commitment = await call("POST", "commitments?dry_run=true", requestOf(values, id));
@@ -99,7 +76,11 @@ function update(c, title, fields, changeOf) {
   return {
     title,
     fields,
-    preview: async (values) => previewOf(await send(values, "?dry_run=true"), c),
+    async preview(values) {
+      const changed = await send(values, "?dry_run=true");
+      await learnProjects(changed);
+      return previewOf(changed, c);
+    },
     confirm: "Change",
     apply: async (values) => `the commitment of ${projectLabel(await send(values))} is changed`,
   };
@@ -123,6 +104,13 @@ export async function extendCommitment(subject) {
   const c = await get(pathOf(subject));
   return update(c, "Move the commitment's end", () => timeField("End", "end", c.end, null, "Empty means never."),
     ({ end }) => end ? { end: end === toField(c.end) ? c.end : timeOf(end) } : { never_ends: true });
+}
+
+export async function editCommitment(subject) {
+  const c = await get(pathOf(subject));
+  await learnProjects(c);
+  const { fields, changeOf } = editorOf(c);
+  return update(c, "Edit the terms and labels", fields, changeOf);
 }
 
 export function endCommitment(subject) {

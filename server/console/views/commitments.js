@@ -34,20 +34,21 @@ export function termsOf(c) {
   ].filter(Boolean).map((text) => h("div", null, text));
 }
 
-const labels = (c) => Object.entries(c.labels ?? {}).map(([name, value]) => note(`${name}: ${value}`));
+export const labelNotes = (c) => Object.entries(c.labels ?? {}).map(([name, value]) => note(`${name}: ${value}`));
 
 function actions(c) {
   if (c.state === "ended") return null;
   if (c.source !== "local") return note("Changed in Limes");
   const { id } = c;
   return h("div", { class: "buttons" },
-    taskButton("Resize", "resizeCommitment", { id }), taskButton("Extend", "extendCommitment", { id }), taskButton("End", "endCommitment", { id }));
+    taskButton("Resize", "resizeCommitment", { id }), taskButton("Extend", "extendCommitment", { id }),
+    taskButton("Edit", "editCommitment", { id }), taskButton("End", "endCommitment", { id }));
 }
 
 // commitmentTable has headings that sort if the whole page is about it.
 export function commitmentTable(items, session, none, heading = (label) => label) {
   return table(items, (c) => c.id, [
-    [heading("Project", "project"), (c) => [poolLink(c), note(h("code", { class: "id", title: c.id }, c.id)), labels(c)]],
+    [heading("Project", "project"), (c) => [poolLink(c), note(h("code", { class: "id", title: c.id }, c.id)), labelNotes(c)]],
     [heading("Zone", "zone"), (c) => [c.zone, note(c.group), note(termsOf(c))]],
     [heading("Amount", "amount"), (c) => committed(c), "number"],
     [heading("Used", "used"), (c) => c.state !== "ended" && c.state !== "planned" && committed(c, c.used ?? 0), "number"],
