@@ -4,19 +4,20 @@ import { checkbox, choice, field, mibOf, newID, timeField, timeOf, toField, whol
 import { committed, size } from "../format.js";
 import { caveats, facts, note, when } from "../parts.js";
 import { learnProjects, projectAttributes, projectLabel, projectOf, projectRef } from "../projects.js";
-import { labelNotes, termsOf } from "../views/commitments.js";
+import { labelsOf, termsOf } from "../views/commitments.js";
 import { editorOf, labelField, labelsIn, termFields, termsIn } from "./terms.js";
 
 const pathOf = ({ id }) => `commitments/${encodeURIComponent(id)}`;
 const endOf = (c) => c.end ? when(c.end) : "never";
 
 function previewOf(c, before) {
-  const change = (show) => [show(c), before && note("Now: ", show(before))];
+  const textOf = (nodes) => h("div", null, nodes).textContent;
+  const change = (show) => [show(c), before && textOf(show(before)) !== textOf(show(c)) && note("Now: ", show(before))];
   const optional = (name, show) => [c, before].some((x) => x && show(x).length > 0) && [name, change((x) => show(x).length > 0 ? show(x) : "none")];
   return [
     facts([
       ["Project", projectOf(c)], ["Group", c.group], ["Zone", c.zone], ["Amount", change((x) => committed(x))],
-      optional("Terms", termsOf), optional("Labels", labelNotes),
+      optional("Terms", termsOf), optional("Labels", labelsOf),
       ["Start (UTC)", when(c.start ?? c.created)], ["End (UTC)", change(endOf)], ["Room kept", change((x) => size(x.room ?? {}, x.devices))],
     ]),
     h("p", null, c.state === "planned"

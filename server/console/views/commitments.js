@@ -34,7 +34,7 @@ export function termsOf(c) {
   ].filter(Boolean).map((text) => h("div", null, text));
 }
 
-export const labelNotes = (c) => Object.entries(c.labels ?? {}).map(([name, value]) => note(`${name}: ${value}`));
+export const labelsOf = (c) => Object.entries(c.labels ?? {}).map(([name, value]) => h("div", null, `${name}: ${value}`));
 
 function actions(c) {
   if (c.state === "ended") return null;
@@ -48,7 +48,7 @@ function actions(c) {
 // commitmentTable has headings that sort if the whole page is about it.
 export function commitmentTable(items, session, none, heading = (label) => label) {
   return table(items, (c) => c.id, [
-    [heading("Project", "project"), (c) => [poolLink(c), note(h("code", { class: "id", title: c.id }, c.id)), labelNotes(c)]],
+    [heading("Project", "project"), (c) => [poolLink(c), note(h("code", { class: "id", title: c.id }, c.id)), note(labelsOf(c))]],
     [heading("Zone", "zone"), (c) => [c.zone, note(c.group), note(termsOf(c))]],
     [heading("Amount", "amount"), (c) => committed(c), "number"],
     [heading("Used", "used"), (c) => c.state !== "ended" && c.state !== "planned" && committed(c, c.used ?? 0), "number"],
