@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/slotkeeper/slotkeeper/internal/sim/simcloud"
 	"github.com/slotkeeper/slotkeeper/openapi"
 	"github.com/slotkeeper/slotkeeper/reservations"
@@ -110,6 +113,30 @@ func TestApplyWarnsOfAPlannedCommitmentThatWillNotFit(t *testing.T) {
 	s := newShell(t, 256)
 	s.stdin = "- {id: a, project: alpha, amount: 1 TiB, start: 2027-01-05}\n"
 	s.ok("commitment apply - -f json").says(`"state": "degraded"`)
+}
+
+func TestUmlautsAsSpreadsheetsSaveThem(t *testing.T) {
+	s := newShell(t, 256)
+	project := s.Cloud.AddProject(simcloud.Project{Name: "Müller"})
+	const sheet = "Übersicht für 2027;;;;\r\nID;Project;Amount;End;label:Größe\r\nerp;Müller;0,125 TiB;31.01.2035;Jörg, 5 €\r\n;;;;\r\n"
+	s.stdin = "Id;Project;Amount;End;label:Gr\xf6\xdfe\r\nerp;M\xfcller;0,125 TiB;31.01.2035;J\xf6rg, 5 \x80\r\n" // Windows-1252.
+	s.ok("commitment import -").says("1 created")
+	if c := decoded[openapi.Commitment](s, "commitment show erp"); c.Project != project.ID || c.Amount != 128<<10 || (*c.Labels)["Größe"] != "Jörg, 5 €" {
+		t.Errorf("imported %+v with the labels %v", c, c.Labels)
+	}
+
+	unicodeText, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(sheet, ";", "\t"))
+	s.Must(err)
+	for _, s.stdin = range []string{"\ufeff" + sheet, unicodeText, norm.NFD.String(sheet), s.ok("commitment list -f csv").out} {
+		s.ok("commitment apply - --prune").says("0 created, 0 changed, 0 ended, 1 unchanged")
+	}
+}
+
+func TestMarksOfDirectionInLabelsSurviveTheList(t *testing.T) {
+	s := newShell(t, 256)
+	s.ok("commitment create alpha 64GiB --label", "owner=\u05e6\u05d5\u05d5\u05ea\u200f 7")
+	s.stdin = s.ok("commitment list -f csv").out
+	s.ok("commitment apply -").says("0 changed, 0 ended, 1 unchanged")
 }
 
 func TestImportNamesWhatHasChangedAndRestoresItOnRequest(t *testing.T) {

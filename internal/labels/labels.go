@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Format writes "name=value, name=value" or, where that would not be read back the same, a JSON object.
@@ -16,11 +17,16 @@ func Format(values map[string]string) string {
 		pairs = append(pairs, name+"="+values[name])
 	}
 	text := strings.Join(pairs, ", ")
-	if again, err := Parse(text); err == nil && maps.Equal(again, values) {
+	// Tables and CSV write a mark of direction as \u200f, which only JSON reads back as that character.
+	escaped := strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) })
+	if again, err := Parse(text); err == nil && maps.Equal(again, values) && !escaped {
 		return text
 	}
-	object, _ := json.Marshal(values) // Strings always encode.
-	return string(object)
+	var object strings.Builder
+	encoder := json.NewEncoder(&object)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(values) // Strings always encode.
+	return strings.TrimSpace(object.String())
 }
 
 // Parse reads what Format writes.

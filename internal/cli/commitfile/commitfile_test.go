@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/slotkeeper/slotkeeper/openapi"
 )
@@ -64,6 +65,7 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 		"as it is": replace(), "CRLF": replace("\n", "\r\n"), "CR": replace("\n", "\r"), "blank lines": replace("\n", "\n\n"),
 		"BOM": encode(unicode.UTF8BOM), "Windows-1252": encode(charmap.Windows1252),
 		"UTF-16LE": encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)), "UTF-16BE": encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"NFD":          norm.NFD.String,
 		"other titles": replace("project", "Project Name", "zone", "Availability-Zone", "amount", "AMOUNT", "end", "End date (UTC)"),
 	}
 	csvWays := map[string]func(string) string{
@@ -152,6 +154,19 @@ func TestTotalsAreSkippedUnlessTheyCouldBeAProject(t *testing.T) {
 	wantTerms(t, "a.csv", "project,zone,group,cores\na,z,2101,4\na,z,2101,4\nTotal,,4202,8", a, a)
 	wantTerms(t, "a.csv", "project,zone,group,cores\na,z,2101,4\nTotal,,2101,4", a, terms{Project: "Total", Group: "2101", Resource: "cores", Amount: 4})
 	wantTerms(t, "a.csv", "project,cores\nTotal,4", terms{Project: "Total", Resource: "cores", Amount: 4})
+}
+
+func TestTotalsMayAddUpCaps(t *testing.T) {
+	file, err := Read(strings.NewReader("project,zone,amount,max_cores\na,z,64 GiB,8\nb,z,64 GiB,8\nTotal,,,16"), "a.csv")
+	if err != nil || len(file.Rows) != 2 || !slices.Equal(file.Skipped, []Remark{{4, "it is a row of totals"}}) {
+		t.Errorf("read %+v, %v", file, err)
+	}
+}
+
+func TestFaultyAmountIsNotBlamedOnItsCap(t *testing.T) {
+	if _, err := Read(strings.NewReader("project,amount,max_cores\na,much,8"), "a.csv"); err == nil || strings.Contains(err.Error(), "cap") {
+		t.Errorf("the error is %v, want one about the amount alone", err)
+	}
 }
 
 func TestFaultsNameLineValueAndFix(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 )
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -18,5 +19,6 @@ func decode(data []byte) (string, error) {
 		unmarked = charmap.Windows1252 // What Excel saves as "CSV" in the West.
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data)
-	return lineEnds.Replace(string(text)), err
+	// A Mac may save "ü" as two characters, which must name the same project, and not show as a change.
+	return lineEnds.Replace(norm.NFC.String(string(text))), err
 }

@@ -6,7 +6,6 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v4"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/slotkeeper/slotkeeper/internal/labels"
 	"github.com/slotkeeper/slotkeeper/openapi"
@@ -61,8 +60,6 @@ func (p *parser) labels(line int, cells []cell) *openapi.Labels {
 			}
 		}
 		for name, value := range values {
-			// A Mac may save "ü" as two characters, which must not show as a change.
-			name, value = norm.NFC.String(name), norm.NFC.String(value)
 			if value != "" && found[name] != "" && found[name] != value {
 				p.faultf(c.line, "the label %.40q is both %.40q and %.40q; keep one", name, found[name], value)
 			} else if value != "" {

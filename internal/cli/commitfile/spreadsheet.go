@@ -87,7 +87,9 @@ func totalsRemark(label string) string {
 // isTotal recognises a row with nothing but a label such as "Total" and figures. A project may
 // have that name too, so the row must also lack a field that all the rows above it have.
 func (p *parser) isTotal(cells []cell, by map[string]cell) bool {
-	isFigure := func(field string) bool { return slices.Contains([]string{"amount", "count", "unit"}, field) }
+	isFigure := func(field string) bool {
+		return slices.Contains([]string{"amount", "count", "unit", "max_per_host", "cap_cores", "cap_disk"}, field)
+	}
 	if len(cells) == 0 || !totalLabel.MatchString(cells[0].value) {
 		return false
 	}

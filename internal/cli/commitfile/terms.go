@@ -97,7 +97,7 @@ func (p *parser) terms(row *Row, by map[string]cell, parse func(field string, re
 		p.faultf(row.Line, "an exact commitment needs a flavor")
 	case row.MaxPerHost > 0 && !row.Exact:
 		p.faultf(row.Line, "%s needs a column exact that says yes", by["max_per_host"].title)
-	case row.Cap != nil && (row.Exact || row.Resource != openapi.ResourceRAM):
+	case row.Cap != nil && (row.Exact || row.Resource == openapi.ResourceCores):
 		p.faultf(row.Line, "%s is a cap, which only an amount of RAM that is not exact can have", cmp.Or(by["cap_cores"].title, by["cap_disk"].title))
 	}
 }
