@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 )
@@ -13,9 +14,20 @@ import (
 // absence proves nothing, and it places slots anew rather than trust old ones.
 func (tx *Tx) Adopt(records []Record) { tx.Replay(nil, records) }
 
+// AdoptSome is Adopt for more than one change should place. It takes in all records, but plans at
+// most so many pools, and returns the others. The planner's loop would get to them too.
+func (tx *Tx) AdoptSome(records []Record, mostPools int) (unplanned []PoolKey) {
+	for _, p := range tx.replay(nil, records, mostPools) {
+		unplanned = append(unplanned, p.key)
+	}
+	return unplanned
+}
+
 // Replay is Adopt for a mirror that has also seen allocations and holds end. Those go first,
 // unless they have changed since, or what took their place would displace slots.
-func (tx *Tx) Replay(ended, records []Record) {
+func (tx *Tx) Replay(ended, records []Record) { tx.replay(ended, records, math.MaxInt) }
+
+func (tx *Tx) replay(ended, records []Record, mostPools int) (unplanned []*pool) {
 	tx.begin(StepObserve)
 	for _, record := range slices.SortedFunc(slices.Values(ended), func(a, b Record) int { return cmp.Compare(a.Key(), b.Key()) }) {
 		switch r := record.(type) {
@@ -78,10 +90,13 @@ func (tx *Tx) Replay(ended, records []Record) {
 	for _, p := range ordered {
 		tx.age(p)
 	}
-	if tx.Stage() >= Planning {
-		tx.trimPools(ordered)
-		tx.replan(ordered)
+	if tx.Stage() < Planning {
+		return nil
 	}
+	tx.trimPools(ordered)
+	n := min(len(ordered), mostPools)
+	tx.replan(ordered[:n])
+	return ordered[n:]
 }
 
 // IsNews reports whether Adopt would take a record in.

@@ -15,6 +15,7 @@
 local META, RECORDS, ROOMS, LOG, LEASE = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 local BASE, OPERATION = tonumber(ARGV[3]), ARGV[5]
 local MOST_MISSED, MOST_BYTES, LOG_LENGTH = 64, 1048576, 4096
+local MOST_ARGUMENTS = 512 -- Even, and well within Lua's stack.
 
 local head, reply, touched, waiting = BASE, { '' }, {}, false
 
@@ -146,23 +147,34 @@ local function crowded(list)
   end
 end
 
+-- set_all stores names and values, which alternate. A call for each would double a large change's time.
+local function set_all(hash, fields)
+  for from = 1, #fields, MOST_ARGUMENTS do
+    redis.call('HSET', hash, unpack(fields, from, math.min(from + MOST_ARGUMENTS - 1, #fields)))
+  end
+end
+
 -- commit writes the change and logs it. Removals come first: once a script has written,
 -- Redis lets it finish even when memory is full, so room can always be given back.
 -- An urgent change gets through in the same way. The cloud's size bounds what those add,
 -- and refusing them would leave each replica to hand out the same room by itself.
 local function commit(list)
   if waiting or flag('urgent') then redis.call('HDEL', META, 'waiting') end
-  local puts, line = {}, split(ARGV[11], '\n')
-  for key in line do
-    local value = line()
-    if string.sub(key, 1, 1) == '-' then
-      redis.call('HDEL', RECORDS, string.sub(key, 2))
-      if key == '-format-1' then redis.call('HSET', META, 'format', '2') end -- The upgrade.
+  local writes, puts, from = ARGV[11], {}, 1
+  while from <= #writes do
+    local key_end = string.find(writes, '\n', from, true)
+    local value_end = string.find(writes, '\n', key_end + 1, true)
+    local key = string.sub(writes, from + 1, key_end - 1)
+    if string.sub(writes, from, from) == '-' then
+      redis.call('HDEL', RECORDS, key)
+      if key == 'format-1' then redis.call('HSET', META, 'format', '2') end -- The upgrade.
     else
-      puts[#puts + 1] = { string.sub(key, 2), value }
+      local n = #puts
+      puts[n + 1], puts[n + 2] = key, string.sub(writes, key_end + 1, value_end - 1)
     end
+    from = value_end + 1
   end
-  for _, put in ipairs(puts) do redis.call('HSET', RECORDS, put[1], put[2]) end
+  set_all(RECORDS, puts)
   for _, room in ipairs(list) do
     local a = room.after
     local sums = string.format('%d %d %d %d %d %d %d %d ', a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8])

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -21,6 +22,8 @@ const (
 	retryBudget = 100 * time.Millisecond
 	// agedAtOnce bounds the pools in which one change starts and ends commitments.
 	agedAtOnce = 32
+	// PlannedAtOnce bounds the pools that one step of an import places.
+	PlannedAtOnce = 64
 )
 
 // planner paces the tries at pools that there was no room for.
@@ -97,6 +100,23 @@ func (e *Engine) advance(ctx context.Context) error {
 		change, err := e.Update(ctx, func(tx *reservations.Tx) error { tx.AdvanceSome(agedAtOnce); return nil })
 		if err != nil || len(change.Writes) == 0 {
 			return err
+		}
+	}
+}
+
+// PlanInSteps places pools now, in steps between which the hook has its turn. What a failure leaves
+// undone, the planner's loop does.
+func (e *Engine) PlanInSteps(ctx context.Context, pools []reservations.PoolKey) {
+	for step := range slices.Chunk(pools, PlannedAtOnce) {
+		_, err := e.Update(ctx, func(tx *reservations.Tx) error {
+			for _, key := range step {
+				tx.Plan(key)
+			}
+			return nil
+		})
+		if err != nil {
+			e.log.Warn("leaving pools to the planner's loop", "error", err)
+			return
 		}
 	}
 }

@@ -102,6 +102,7 @@ func Import(ctx context.Context, e *engine.Engine, text []byte, dryRun bool, res
 		return Result{}, err
 	}
 	var result Result
+	var unplanned []reservations.PoolKey
 	err = e.Commit(ctx, dryRun, func(tx *reservations.Tx) error {
 		if format > 1 {
 			if err := tx.NeedFormat2("importing a document of that format"); err != nil {
@@ -128,11 +129,15 @@ func Import(ctx context.Context, e *engine.Engine, text []byte, dryRun bool, res
 		if err := pauseForBookings(tx, records); err != nil {
 			return err
 		}
-		tx.Adopt(records)
+		// An import is never refused for lack of room, so the slots need not be part of what is all or nothing.
+		unplanned = tx.AdoptSome(records, engine.PlannedAtOnce)
 		return overwrite(tx, newer)
 	})
 	if err != nil {
 		return Result{}, err
+	}
+	if !dryRun {
+		e.PlanInSteps(ctx, unplanned)
 	}
 	return result, nil
 }

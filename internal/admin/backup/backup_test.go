@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -84,6 +85,29 @@ func TestCommitmentWithoutRoomIsRestoredShort(t *testing.T) {
 	wantImport(w, fixture(t), false, Result{Commitments: 4, Quotas: 1})
 	if p := w.Pool("alpha"); p.Short[reservations.RAM] != 64*enginetest.GiB || w.State("c1") != reservations.StateReserving {
 		t.Errorf("pool = %+v in state %s, want it 64 GiB short and reserving", p, w.State("c1"))
+	}
+}
+
+func TestLargeImportIsPlacedInStepsBeforeItIsAnswered(t *testing.T) {
+	const projects = 2*engine.PlannedAtOnce + 1
+	cloud := enginetest.Config{Hosts: []int64{4096, 4096, 4096}}
+	old := enginetest.New(t, cloud)
+	var commitments []reservations.Commitment
+	for i := range projects {
+		commitments = append(commitments, old.Commitment(fmt.Sprint("project", i), 64))
+	}
+	old.Must(old.Change(commitments...))
+
+	w := enginetest.New(t, cloud)
+	before := w.Engine().Store().Health().Revision
+	wantImport(w, export(old), false, Result{Commitments: projects})
+	if changes := w.Engine().Store().Health().Revision - before; changes != 3 {
+		t.Errorf("the import made %d changes, want 3", changes)
+	}
+	for _, c := range commitments {
+		if state := w.State(c.ID); state != reservations.StateAccepted {
+			t.Errorf("%s is %s", c.Project, state)
+		}
 	}
 }
 
