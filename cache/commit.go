@@ -171,17 +171,22 @@ func (s *Store) follow(m *mirror, entries []entry) {
 		}
 		m.cursor.revision, m.cursor.operation = m.cursor.revision+1, e.operation
 		for _, w := range e.writes {
-			switch w.Record.(type) {
-			case *reservations.Commitment, *reservations.Shape, *reservations.SharedUse, *reservations.Quota, *reservations.Note, *reservations.Format1,
-				*reservations.Failover:
-				m.durable++
-			case *reservations.Labels:
-				m.durable++
-			case *reservations.Booking, *reservations.Member, *reservations.EndingPause:
+			if isDurable(w.Record) {
 				m.durable++
 			}
 		}
 	}
+}
+
+// isDurable reports whether a record is of a kind that the data directory keeps a copy of.
+func isDurable(r reservations.Record) bool {
+	switch r.(type) {
+	case *reservations.Commitment, *reservations.Shape, *reservations.SharedUse, *reservations.Labels,
+		*reservations.Booking, *reservations.Member, *reservations.EndingPause,
+		*reservations.Failover, *reservations.Quota, *reservations.Note, *reservations.Format1:
+		return true
+	}
+	return false
 }
 
 // decide unlocks also after a panic, which net/http survives and a locked store would not.

@@ -90,7 +90,7 @@ type Store struct {
 type mirror struct {
 	ledger *reservations.Ledger
 	cursor cursor
-	// durable counts changes to commitments, quota and notes.
+	// durable counts the writes for which isDurable holds.
 	durable uint64
 }
 
@@ -133,7 +133,7 @@ type Health struct {
 	Since time.Time
 	// Revision counts the changes of the present epoch that the mirror has.
 	Revision int64
-	// Durable rises whenever a commitment, a quota or a note may have changed.
+	// Durable rises whenever a commitment, a booking, a quota or another record for the data directory may have changed.
 	Durable uint64
 	// Conflicts counts the decisions that had to be made again.
 	Conflicts uint64

@@ -76,14 +76,6 @@ func (l *Ledger) swapBookedRoom(r *BookedRoom, remove bool) (old *BookedRoom) {
 	return old
 }
 
-// restOn makes the decision conflict with any other that rests on the same scope.
-func (tx *Tx) restOn(scope string) {
-	if tx.scopes == nil {
-		tx.scopes = map[string]struct{}{}
-	}
-	tx.scopes[scope] = struct{}{}
-}
-
 // calendarOf returns a host's calendar with all that follows from it, or an empty one.
 func (l *Ledger) calendarOf(h *host) *calendar {
 	c := h.calendar

@@ -92,7 +92,7 @@ func TestUnsureCallProtectsTheSlots(t *testing.T) {
 			c.give("alpha", 64, gibs{"h1": 64})
 			c.give("beta", 64, gibs{"h2": 64})
 			var d Decision
-			opts := ScheduleOptions{Fresh: true, Guard: &Guard{func(id string) bool { return id == want.trusted }}}
+			opts := ScheduleOptions{Fresh: true, Guard: &Guard{MayGiveFreeRoom: func(id string) bool { return id == want.trusted }}}
 			c.do(func(tx *Tx) { d = tx.Schedule(c.request(want.project, 32), opts) })
 			if !slices.Equal(d.Hosts, want.hosts) || !d.Guarded || d.Dropped[0].Reason != HostUnsure {
 				t.Errorf("decision = %+v, want %v and the rest dropped as unsure", d, want.hosts)
@@ -192,7 +192,7 @@ func TestGuardCoversASlotThatIsHeldButNotClaimed(t *testing.T) {
 	c.give("alpha", 64, gibs{"h1": 64})
 	c.schedule(c.request("alpha", 64))
 	var d Decision
-	opts := ScheduleOptions{Fresh: true, Guard: &Guard{func(string) bool { return false }}}
+	opts := ScheduleOptions{Fresh: true, Guard: &Guard{MayGiveFreeRoom: func(string) bool { return false }}}
 	if c.do(func(tx *Tx) { d = tx.Schedule(c.request("stranger", 64), opts) }); d.Outcome != Refused {
 		t.Errorf("outcome = %s, want it refused", d.Outcome)
 	}

@@ -93,8 +93,6 @@ type Tx struct {
 	events []Event
 
 	touched touched
-	// scopes has what the decision rests on beyond what it has written. See restOn.
-	scopes map[string]struct{}
 
 	pending
 	// alsoNeeds and alsoTouches are scopes that do not follow from the writes.
@@ -151,6 +149,11 @@ func (tx *Tx) put(r Record)    { tx.write(Write{Record: r}) }
 func (tx *Tx) remove(r Record) { tx.write(Write{Record: r, Remove: true}) }
 func (tx *Tx) emit(e Event)    { tx.events = append(tx.events, e) }
 
+// restOn makes the decision conflict with any other that rests on the same scope.
+func (tx *Tx) restOn(scope string) {
+	tx.alsoNeeds, tx.alsoTouches = append(tx.alsoNeeds, scope), append(tx.alsoTouches, scope)
+}
+
 type savepoint struct{ writes, events, freed, vacated int }
 
 func (tx *Tx) savepoint() savepoint {
@@ -201,9 +204,6 @@ func (tx *Tx) change() Change {
 	}
 	for in := range tx.touched.instances {
 		c.Needs = append(c.Needs, key("server", in.id))
-	}
-	for scope := range tx.scopes {
-		c.Needs = append(c.Needs, scope)
 	}
 	slices.Sort(c.Needs)
 	c.Needs = slices.Compact(c.Needs)

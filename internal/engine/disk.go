@@ -146,19 +146,18 @@ func (d *disk) saveNews(store *cache.Store, now time.Time) error {
 
 // forgotten reports whether a record of a ledger is of a commitment that ended long ago.
 func forgotten(l *reservations.Ledger, r reservations.Record, now time.Time) bool {
+	commitmentIsGone := func(id string) bool { return l.Commitment(id) == nil || l.Commitment(id).Forgotten(now) }
 	switch r := r.(type) {
 	case *reservations.Commitment:
 		return r.Forgotten(now)
 	case *reservations.Labels:
-		c := l.Commitment(r.Commitment)
-		return c == nil || c.Forgotten(now)
+		return commitmentIsGone(r.Commitment)
+	case *reservations.Shape:
+		return commitmentIsGone(r.Commitment)
 	case *reservations.Booking:
 		return r.Forgotten(now) && len(l.Members(r.ID)) == 0
 	case *reservations.Member:
 		return r.Forgotten(now)
-	case *reservations.Shape:
-		c := l.Commitment(r.Commitment)
-		return c == nil || c.Forgotten(now)
 	}
 	return false
 }
