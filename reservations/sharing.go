@@ -130,8 +130,8 @@ func (l *Ledger) tenantOfSharer(project string) tenant {
 	return l.policy.tenant(&Commitment{PoolKey: PoolKey{Project: project}, ProjectName: s.Name, Domain: s.Domain, DomainName: s.DomainName})
 }
 
-// sharingCaveats says if the slots, which are placed for the owner, are out of reach for some who share them.
-func (l *Ledger) sharingCaveats(p *pool) []string {
+// sharingCaveats says where the slots, which are sized and placed for the owner, do not serve some who share them.
+func (l *Ledger) sharingCaveats(p *pool) (caveats []string) {
 	if !p.key.Terms.Shared() {
 		return nil
 	}
@@ -141,15 +141,25 @@ func (l *Ledger) sharingCaveats(p *pool) []string {
 			projects = append(projects, s.ID)
 		}
 	}
-	for _, project := range projects {
+	lacksAHost := func(project string) bool {
 		t := l.tenantOfSharer(project)
 		for h := range p.slots {
 			if h.facts != nil && project != p.key.Project && !t.mayUse(h) {
-				return []string{"Some slots lie on hosts that not all the projects which share it may use."}
+				return true
 			}
 		}
+		return false
 	}
-	return nil
+	if slices.ContainsFunc(projects, lacksAHost) {
+		caveats = append(caveats, "Some slots lie on hosts that not all the projects which share it may use.")
+	}
+	onlyForOthers := func(f Flavor) bool {
+		return l.flavorFacts.denies(p.key.Project, f) && slices.ContainsFunc(projects, func(id string) bool { return !l.flavorFacts.denies(id, f) })
+	}
+	if g := l.groups[p.key.Group]; g != nil && p.key.Terms.Exact == "" && l.flavorFacts != nil && slices.ContainsFunc(g.Flavors, onlyForOthers) {
+		caveats = append(caveats, "Private flavors that its owner may not use can draw on it, but its room is not sized or placed for them.")
+	}
+	return caveats
 }
 
 func (l *Ledger) swapSharedUse(use *SharedUse, remove bool) *SharedUse {

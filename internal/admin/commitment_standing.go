@@ -28,12 +28,16 @@ func (l lens) commitmentWithUse(c *reservations.Commitment) openapi.Commitment {
 	return shown
 }
 
-// usedOf shares out a pool's use, since servers count in a pool and not in one of its commitments.
 func (l lens) usedOf(c *reservations.Commitment) int64 {
+	return l.shareOf(c, l.PoolTotals(c.PoolKey, time.Time{}).Used)
+}
+
+// shareOf shares out use of a pool, oldest commitment first, since servers count in a pool and not in one of its commitments.
+func (l lens) shareOf(c *reservations.Commitment, used reservations.Amount) int64 {
 	if !c.Status.Holds() {
 		return 0
 	}
-	left := l.PoolTotals(c.PoolKey, time.Time{}).Used[c.Resource]
+	left := used[c.Resource]
 	for _, other := range l.CommitmentsOf(c.Project) {
 		older := cmp.Or(other.Created.Compare(c.Created), strings.Compare(other.ID, c.ID)) < 0
 		if older && other.PoolKey == c.PoolKey && other.Resource == c.Resource && other.Status.Holds() {
@@ -71,7 +75,7 @@ func (l lens) poolWithPlans(p reservations.PoolStatus) openapi.Pool {
 }
 
 // commitmentOrder returns the key for page. The ID makes it unique.
-func (l lens) commitmentOrder(by openapi.CommitmentOrder, descending bool) func(*reservations.Commitment) string {
+func (l lens) commitmentOrder(caller Caller, by openapi.CommitmentOrder, descending bool) func(*reservations.Commitment) string {
 	digits := func(n int64) string { return fmt.Sprintf("%019d", max(n, 0)) }
 	key := func(c *reservations.Commitment) string {
 		switch by {
@@ -82,7 +86,7 @@ func (l lens) commitmentOrder(by openapi.CommitmentOrder, descending bool) func(
 		case openapi.CommitmentOrderAmount:
 			return joinKey(c.Resource.String(), digits(c.Amount), c.ID)
 		case openapi.CommitmentOrderUsed:
-			return joinKey(c.Resource.String(), digits(l.usedOf(c)), c.ID)
+			return joinKey(c.Resource.String(), digits(l.usedBy(caller, c)), c.ID)
 		case openapi.CommitmentOrderStart:
 			return joinKey(digits(cmp.Or(c.Start, c.Created).UnixMilli()), c.ID)
 		case openapi.CommitmentOrderEnd:

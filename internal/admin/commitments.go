@@ -35,7 +35,7 @@ func (s *Service) Commitments(ctx context.Context, caller Caller, p openapi.List
 			state, _ := l.StateAt(c, l.now)
 			return !matches(p.State, string(state))
 		})
-		items, next, err := page(all, paging{p.Limit, p.Cursor}, l.commitmentOrder(value(p.Sort), value(p.Descending)))
+		items, next, err := page(all, paging{p.Limit, p.Cursor}, l.commitmentOrder(caller, value(p.Sort), value(p.Descending)))
 		list = openapi.CommitmentList{Items: mapped(items, func(c *reservations.Commitment) openapi.Commitment { return l.commitmentFor(caller, c) }), Total: len(all), NextCursor: next}
 		return err
 	})
@@ -67,7 +67,7 @@ func (s *Service) UpdateCommitment(ctx context.Context, caller Caller, id string
 	switch {
 	case u.NeverEnds && !u.End.IsZero():
 		return shown, Invalid("end", "give end or never_ends, not both")
-	case u.Amount == 0 && u.End.IsZero() && !u.NeverEnds && !namesTerms(u) && len(value(u.Labels)) == 0:
+	case len(value(u.Labels)) == 0 && u == openapi.CommitmentUpdate{Revision: u.Revision, Labels: u.Labels}:
 		return shown, Invalid("body", "give amount, end or never_ends, or labels, or new terms")
 	}
 	with, failure := s.newDirectory().audience(ctx, u.SharedWith)

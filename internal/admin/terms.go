@@ -173,10 +173,6 @@ func setCap(l *reservations.Ledger, c *reservations.Commitment, asked openapi.Ca
 	return nil
 }
 
-func namesTerms(u openapi.CommitmentUpdate) bool {
-	return u.Count != 0 || u.Cap != nil || u.MaxPerHost != nil || u.SharedWith != nil
-}
-
 // updateTerms applies what an update says of terms, count and cap.
 func updateTerms(l *reservations.Ledger, c *reservations.Commitment, u openapi.CommitmentUpdate, with audience) *Error {
 	switch exact := c.Terms.Exact; {
@@ -266,53 +262,6 @@ func describeTerms(c *reservations.Commitment) (text string) {
 		text += fmt.Sprintf(", at most %.0f GB disk", limit.DiskGB)
 	}
 	return text
-}
-
-// commitmentsFor returns a project's own commitments, and those that are shared with it.
-func (l lens) commitmentsFor(project string) []*reservations.Commitment {
-	return append(l.CommitmentsOf(project), l.CommitmentsSharedWith(project)...)
-}
-
-// commitmentFor shows a commitment to a caller. A tenant does not learn who else shares it.
-func (l lens) commitmentFor(caller Caller, c *reservations.Commitment) openapi.Commitment {
-	shown := l.commitmentWithUse(c)
-	if with := shown.SharedWith; with != nil && !caller.SeesAll {
-		domain := value(l.Sharer(caller.Project)).Domain
-		with.Projects = slices.DeleteFunc(with.Projects, func(id string) bool { return id != caller.Project })
-		with.Domains = slices.DeleteFunc(with.Domains, func(id string) bool { return id != domain })
-		own, _, _ := l.useBy(caller.Project, c.PoolKey)
-		shown.Used, shown.Caveats = min(shown.Used, own[c.Resource]), l.caveatsFor(caller, c.PoolKey, shown.Caveats)
-	}
-	return shown
-}
-
-// poolFor shows a pool to a caller. In a shared one, a tenant sees only its own use.
-func (l lens) poolFor(caller Caller, p reservations.PoolStatus) openapi.Pool {
-	if caller.SeesAll || !p.Terms.Shared() {
-		return l.poolWithPlans(p)
-	}
-	p.Used, p.Servers, p.Cap.UsedDiskGB = l.useBy(caller.Project, p.PoolKey)
-	shown := l.poolWithPlans(p)
-	shown.Caveats = l.caveatsFor(caller, p.PoolKey, shown.Caveats)
-	return shown
-}
-
-// useBy sums one project's servers in a pool.
-func (l lens) useBy(project string, key reservations.PoolKey) (used reservations.Amount, servers int, diskGB int64) {
-	for _, u := range l.UsageOf(project) {
-		if u.Pool == key {
-			used, servers, diskGB = used.Add(u.Amount), servers+1, diskGB+u.DiskGB
-		}
-	}
-	return used, servers, diskGB
-}
-
-func (l lens) caveatsFor(caller Caller, key reservations.PoolKey, all *[]string) *[]string {
-	if key.Project == caller.Project {
-		return all
-	}
-	private := l.OwnerCaveats(key)
-	return sentences(slices.DeleteFunc(value(all), func(caveat string) bool { return slices.Contains(private, caveat) }))
 }
 
 // fitTerms gives the commitment that a search for room stands for the terms of that search.

@@ -150,7 +150,7 @@ func (a *app) commitmentSet() *cobra.Command {
 			return err
 		}
 		switch update.End = end.Time; {
-		case total == "" && end.IsZero() && !update.NeverEnds && update.Labels == nil && !changesTerms(update):
+		case total == "" && update == openapi.CommitmentUpdate{Revision: update.Revision}:
 			return failf(exitUsage, "give --amount, --end, --no-end or --label, or new terms")
 		case !end.IsZero() && update.NeverEnds:
 			return failf(exitUsage, "give --end or --no-end, not both")

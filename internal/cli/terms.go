@@ -101,10 +101,6 @@ func (t *termFlags) change(a *app, id string, update *openapi.CommitmentUpdate) 
 	return err
 }
 
-func changesTerms(u openapi.CommitmentUpdate) bool {
-	return u.Count != 0 || u.Cap != nil || u.MaxPerHost != nil || u.SharedWith != nil
-}
-
 // termCells have the names and spellings that commitfile reads. A table shows only the first, unless it is --long.
 func termCells(c openapi.Commitment) []cell {
 	var with openapi.SharedWith
