@@ -24,7 +24,7 @@ func snap(l *reservations.Ledger, now time.Time) snapshot {
 type books struct {
 	claimed     snapshot
 	hosts       map[string]*reservations.Host
-	allocations map[string]map[string]reservations.Resources // By host and consumer.
+	allocations map[string]map[string]*reservations.Allocation // By host and consumer.
 	instances   map[string]*instance
 	open, slots map[string]reservations.Resources
 	pools       map[reservations.PoolKey]*pool
@@ -54,7 +54,7 @@ func entry[K comparable, T any](m map[K]*T, key K) *T {
 
 func newBooks(s snapshot) *books {
 	b := &books{
-		claimed: s, hosts: map[string]*reservations.Host{}, allocations: map[string]map[string]reservations.Resources{},
+		claimed: s, hosts: map[string]*reservations.Host{}, allocations: map[string]map[string]*reservations.Allocation{},
 		instances: map[string]*instance{}, open: map[string]reservations.Resources{}, slots: map[string]reservations.Resources{},
 		pools: map[reservations.PoolKey]*pool{}, shapes: map[string]*reservations.Shape{},
 	}
@@ -76,9 +76,9 @@ func (b *books) enter(record reservations.Record) {
 		b.hosts[r.ID], b.open[r.ID] = r, b.open[r.ID].Add(r.Inventory.Capacity)
 	case *reservations.Allocation:
 		if b.allocations[r.Host] == nil {
-			b.allocations[r.Host] = map[string]reservations.Resources{}
+			b.allocations[r.Host] = map[string]*reservations.Allocation{}
 		}
-		b.allocations[r.Host][r.Consumer], b.open[r.Host] = r.Size, b.open[r.Host].Sub(r.Size)
+		b.allocations[r.Host][r.Consumer], b.open[r.Host] = r, b.open[r.Host].Sub(r.Size)
 		in := entry(b.instances, r.Instance())
 		in.allocations = append(in.allocations, r)
 	case *reservations.Hold:

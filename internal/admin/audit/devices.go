@@ -1,6 +1,11 @@
 package audit
 
-import "github.com/slotkeeper/slotkeeper/reservations"
+import (
+	"cmp"
+	"maps"
+
+	"github.com/slotkeeper/slotkeeper/reservations"
+)
 
 // checkExtra is checkHosts for devices and places.
 func (b *books) checkExtra() (found []Difference) {
@@ -51,4 +56,33 @@ func (b *books) checkExtra() (found []Difference) {
 		}
 	}
 	return found
+}
+
+// checkDevices is checkPlacement for the devices on one host, by class.
+func (b *books) checkDevices(r read) (found []Difference) {
+	consumers := map[string]reservations.Extra{}
+	maps.Copy(consumers, r.devices)
+	for consumer := range b.allocations[r.host] {
+		consumers[consumer] = r.devices[consumer]
+	}
+	for consumer, inPlacement := range consumers {
+		var inLedger reservations.Extra
+		if a := b.allocations[r.host][consumer]; a != nil {
+			// Its hold's devices count until nova-compute has claimed them.
+			if inLedger = devicesOf(a); a.DevicesAwaited && inPlacement.Fits(inLedger) {
+				continue
+			}
+		}
+		if inLedger != inPlacement && !b.expects(consumer, r.host) {
+			found = append(found, b.onHost(KindAllocation, r.host, "%s has %s in Placement and %s in the ledger",
+				consumer, cmp.Or(inPlacement.String(), "no devices"), cmp.Or(inLedger.String(), "no devices")))
+		}
+	}
+	return found
+}
+
+func devicesOf(a *reservations.Allocation) reservations.Extra {
+	counts := maps.Collect(a.Extra.ByClass().All())
+	delete(counts, reservations.Places)
+	return reservations.NewExtra(counts)
 }

@@ -2,7 +2,9 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +25,9 @@ const (
 type read struct {
 	host      string
 	consumers map[string]reservations.Resources
-	err       error
+	// devices has each consumer's, by class, on the providers that the ledger knows to have cards.
+	devices map[string]reservations.Extra
+	err     error
 }
 
 func (a *Auditor) readPlacement(ctx context.Context, hosts []string) ([]read, error) {
@@ -38,14 +42,10 @@ func (a *Auditor) readPlacement(ctx context.Context, hosts []string) ([]read, er
 		group.Go(func() error {
 			bounded, cancel := context.WithTimeout(reading, readTimeout)
 			defer cancel()
-			var allocations novaclient.Allocations
-			err := jobs.Contain(func() (err error) {
-				allocations, err = a.engine.Cloud().Allocations(bounded, id)
-				return err
-			})
-			reads[i] = read{id, allocations.Consumers, err}
-			if err != nil && failures.Add(1) > mostUnread {
-				return fmt.Errorf("reading Placement: %w", err)
+			r := &reads[i]
+			r.host, r.err = id, jobs.Contain(func() error { return a.readHost(bounded, id, r) })
+			if r.err != nil && failures.Add(1) > mostUnread {
+				return fmt.Errorf("reading Placement: %w", r.err)
 			}
 			return nil
 		})
@@ -54,6 +54,40 @@ func (a *Auditor) readPlacement(ctx context.Context, hosts []string) ([]read, er
 		return nil, err
 	}
 	return reads, ctx.Err()
+}
+
+// readHost takes no care that the providers of a tree agree, since a second look sorts out what was in flight.
+func (a *Auditor) readHost(ctx context.Context, id string, into *read) error {
+	root, onRoot, err := a.engine.Cloud().AllocationsAndDevices(ctx, id)
+	if err != nil {
+		return err
+	}
+	into.consumers, into.devices = root.Consumers, map[string]reservations.Extra{}
+	for _, provider := range a.providersWithCards(id) {
+		devices := onRoot
+		if provider != id {
+			// Placement deletes no provider that has allocations, so one that is gone has none.
+			if _, devices, err = a.engine.Cloud().AllocationsAndDevices(ctx, provider); err != nil && !errors.Is(err, novaclient.ErrNotFound) {
+				return err
+			}
+		}
+		for consumer, taken := range devices {
+			into.devices[consumer] = into.devices[consumer].Add(taken)
+		}
+	}
+	return nil
+}
+
+func (a *Auditor) providersWithCards(host string) (ids []string) {
+	a.engine.Store().View(func(l *reservations.Ledger) {
+		if h := l.Host(host); h != nil {
+			for _, card := range h.Inventory.Cards {
+				ids = append(ids, card.Provider)
+			}
+		}
+	})
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 func (b *books) checkPlacement(reads []read) (found []Difference) {
@@ -65,16 +99,21 @@ func (b *books) checkPlacement(reads []read) (found []Difference) {
 			found = append(found, b.onHost(KindUnread, r.host, "its allocations could not be read from Placement"))
 			continue
 		}
+		found = append(found, b.checkDevices(r)...)
 		known := b.allocations[r.host]
 		for consumer, size := range r.consumers {
-			if have := known[consumer]; have != size && !b.expects(consumer, r.host) {
+			var have reservations.Resources
+			if a := known[consumer]; a != nil {
+				have = a.Size
+			}
+			if have != size && !b.expects(consumer, r.host) {
 				found = append(found, b.onHost(KindAllocation, r.host, "%s has %s in Placement and %s in the ledger", consumer, size, have))
 			}
 		}
-		for consumer, have := range known {
+		for consumer, a := range known {
 			// A consumer that has only a card is not on the host's own provider.
-			if _, listed := r.consumers[consumer]; !listed && !have.IsZero() {
-				found = append(found, b.onHost(KindAllocation, r.host, "%s has nothing in Placement and %s in the ledger", consumer, have))
+			if _, listed := r.consumers[consumer]; !listed && !a.Size.IsZero() {
+				found = append(found, b.onHost(KindAllocation, r.host, "%s has nothing in Placement and %s in the ledger", consumer, a.Size))
 			}
 		}
 	}
