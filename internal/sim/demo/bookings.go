@@ -1,12 +1,8 @@
 package demo
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/slotkeeper/slotkeeper/internal/sim/simcloud"
@@ -45,24 +41,5 @@ func (s *story) bookBriefly(ctx context.Context, lasting time.Duration) error {
 // book returns no ID if a visitor has taken all the room.
 func (s *story) book(ctx context.Context, item openapi.NewBooking) (id string, err error) {
 	item.Zone = Zone
-	body, err := json.Marshal(item)
-	if err != nil {
-		return "", err
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url+"/api/v1/bookings", bytes.NewReader(body))
-	if err != nil {
-		return "", err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	resp, err := s.client.Do(req)
-	if err != nil {
-		return "", err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusCreated && resp.StatusCode != http.StatusConflict {
-		return "", fmt.Errorf("a booking got status %d", resp.StatusCode)
-	}
-	var made struct{ ID string }
-	err = json.NewDecoder(resp.Body).Decode(&made)
-	return made.ID, err
+	return s.post(ctx, "bookings", item)
 }

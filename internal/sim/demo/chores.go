@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/slotkeeper/slotkeeper/internal/sim/simcloud"
+	"github.com/slotkeeper/slotkeeper/openapi"
 )
 
 const chorePause = 5 * time.Second
@@ -45,25 +46,31 @@ func (s *story) askInVain(ctx context.Context) error {
 	return s.world.Cloud.Delete(ctx, op.ServerID())
 }
 
-// commitLocally goes through the admin API, as an operator would.
 func (s *story) commitLocally(ctx context.Context, lasting time.Duration) error {
-	body, err := json.Marshal(map[string]any{"project": gamma, "zone": Zone, "flavor": flavorName(slotGiB), "count": 2, "end": time.Now().Add(lasting)})
+	_, err := s.post(ctx, "commitments", openapi.NewCommitment{Project: gamma, Zone: Zone, Flavor: flavorName(slotGiB), Count: 2, End: time.Now().Add(lasting)})
+	return err
+}
+
+// post makes something through the admin API, as an operator would. It returns no ID if a visitor has taken all the room.
+func (s *story) post(ctx context.Context, collection string, item any) (id string, err error) {
+	body, err := json.Marshal(item)
 	if err != nil {
-		return err
+		return "", err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url+"/api/v1/commitments", bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url+"/api/v1/"+collection, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return "", err
 	}
 	req.Header.Set("Content-Type", "application/json")
 	resp, err := s.client.Do(req)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer resp.Body.Close()
-	// A visitor may have committed all the room.
-	if resp.StatusCode != http.StatusCreated && resp.StatusCode != http.StatusConflict {
-		return fmt.Errorf("a local commitment got status %d", resp.StatusCode)
+	if resp.StatusCode >= http.StatusMultipleChoices && resp.StatusCode != http.StatusConflict {
+		return "", fmt.Errorf("adding to the %s got status %d", collection, resp.StatusCode)
 	}
-	return nil
+	var made struct{ ID string }
+	err = json.NewDecoder(resp.Body).Decode(&made)
+	return made.ID, err
 }

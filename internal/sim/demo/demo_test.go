@@ -87,6 +87,16 @@ func TestTheStory(t *testing.T) {
 	if explained := get[json.RawMessage](t, url+"/api/v1/explain/"+wordAfter(printed, "--url "+url)); !strings.Contains(string(explained), "no_commitment") {
 		t.Errorf("the refusal is explained as %s", explained)
 	}
+	for id, hasItsTerms := range map[string]func(openapi.Commitment) bool{
+		"gpus":   func(c openapi.Commitment) bool { return c.Exact && c.MaxPerHost == 3 && c.Devices != nil },
+		"capped": func(c openapi.Commitment) bool { return c.Cap != nil },
+		"shared": func(c openapi.Commitment) bool { return c.SharedWith != nil },
+	} {
+		c := get[openapi.Commitment](t, url+"/api/v1/commitments/"+id)
+		if !hasItsTerms(c) || c.Used == 0 || c.State != openapi.CommitmentStateAccepted || !strings.Contains(printed, `Commitment "`+id) {
+			t.Errorf("commitment %s is %+v, after:\n%s", id, c, printed)
+		}
+	}
 }
 
 func TestTheStoryIsTheSameOnTheStoreOfAnEarlierRun(t *testing.T) {
@@ -94,7 +104,7 @@ func TestTheStoryIsTheSameOnTheStoreOfAnEarlierRun(t *testing.T) {
 	redis := miniredis.RunT(t)
 	for range 2 {
 		printed, _, stop := beginDemo(t, Options{RedisURL: config.Secret("redis://" + redis.Addr()), Story: true})
-		if !strings.Contains(printed, "keeps 32 slots") || !strings.Contains(printed, "alpha boots 32 servers") {
+		if !strings.Contains(printed, "keeps 32 slots") || !strings.Contains(printed, "alpha boots 32 servers") || strings.Count(printed, "Commitment ") != 3 {
 			t.Errorf("the story went:\n%s", printed)
 		}
 		stop()

@@ -28,6 +28,9 @@ func newStoryWorld() (*World, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, name := range []string{delta, epsilon} {
+		w.addProject(projectID(name), name)
+	}
 	return w, errors.Join(w.Cloud.SetZone(HostName(DefaultHosts-1), smallZone), w.addCommitment(projectID(gamma), smallZone, hostGiB))
 }
 
@@ -82,7 +85,7 @@ func (s *story) tell(ctx context.Context, t *traffic) error {
 	}
 	t.owners = []tenant{{alpha, Zone}, {gamma, smallZone}}
 	t.others, t.population = []tenant{{beta, Zone}}, len(t.servers)
-	return nil
+	return s.showTerms(ctx)
 }
 
 func (s *story) prepare(ctx context.Context) error {
@@ -95,11 +98,7 @@ func (s *story) prepare(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	var hosts []string
-	for _, h := range s.world.Cloud.Hosts() {
-		hosts = append(hosts, h.ID)
-	}
-	if err := s.engine.ReadHosts(ctx, hosts); err != nil {
+	if err := s.readHosts(ctx); err != nil {
 		return err
 	}
 	s.world.Limes.Connect(simlimes.Liquid{BaseURL: s.url + "/commitments", Client: s.client})
@@ -111,6 +110,14 @@ func (s *story) prepare(ctx context.Context) error {
 		}
 		return s.world.Limes.Collect(ctx)
 	})
+}
+
+func (s *story) readHosts(ctx context.Context) error {
+	var hosts []string
+	for _, h := range s.world.Cloud.Hosts() {
+		hosts = append(hosts, h.ID)
+	}
+	return s.engine.ReadHosts(ctx, hosts)
 }
 
 // fill boots servers until Nova finds no host, and returns the call that found none.
