@@ -105,15 +105,17 @@ scrape_configs:
 			time.Sleep(250 * time.Millisecond)
 		}
 	}
-	// The series of failover exist only where it is on.
-	enable := func() error {
-		return exec.CommandContext(t.Context(), binary, "failover", "enable", "az-a", "--url", "http://"+demo).Run()
-	}
-	for err := enable(); err != nil; err = enable() {
-		if time.Now().After(deadline) {
-			t.Fatalf("turning failover on: %v", err)
+	// The series of failover exist only where it is on, and those of terms only where a commitment has one.
+	for _, command := range []string{"failover enable az-a", "commitment create beta --flavor g1_c4_m16 --count 2 --exact --zone az-a"} {
+		try := func() error {
+			return exec.CommandContext(t.Context(), binary, append(strings.Fields(command), "--url", "http://"+demo)...).Run()
 		}
-		time.Sleep(250 * time.Millisecond)
+		for err := try(); err != nil; err = try() {
+			if time.Now().After(deadline) {
+				t.Fatalf("%s: %v", command, err)
+			}
+			time.Sleep(250 * time.Millisecond)
+		}
 	}
 	fill := func(job string) *strings.Replacer {
 		return strings.NewReplacer("$job", job, "$namespace", ".*", "$zone", ".*", "$group", ".*", "$__rate_interval", "1m", "$__range", "1h")
@@ -147,7 +149,7 @@ scrape_configs:
 }
 
 var (
-	sharedGauge = regexp.MustCompile(`slotkeeper_(\w+_(memory_bytes|cores|devices)|pools\w*|slots|commitments|hosts|holds|zone_shadow)\{`)
+	sharedGauge = regexp.MustCompile(`slotkeeper_(\w+_(memory_bytes|cores|devices)|pools\w*|slots|commitments(_with_terms)?|hosts|holds|zone_shadow)\{`)
 	labelValues = regexp.MustCompile(`^label_values\((.*), (\w+)\)$`)
 	selectors   = regexp.MustCompile(`slotkeeper_\w+(\{[^}]*\})?`)
 )

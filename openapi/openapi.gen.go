@@ -613,7 +613,7 @@ type Clash struct {
 // Class is one kind of room on a host.
 type Class string
 
-// ClassRoom is how a class of devices, or Nova's limit on servers, is taken. The four parts add up to the capacity.
+// ClassRoom is how a class of devices, or Nova's limit on servers, is taken. Running, held, slots, spare and free add up to the capacity.
 type ClassRoom struct {
 	Capacity int64 `json:"capacity"`
 
@@ -623,6 +623,9 @@ type ClassRoom struct {
 	Held    int64  `json:"held"`
 	Running int64  `json:"running"`
 	Slots   int64  `json:"slots"`
+
+	// Spare Kept for failover. Missing if nothing is.
+	Spare int64 `json:"spare,omitempty,omitzero"`
 
 	// Traits Those of the providers that have the devices.
 	Traits *[]string `json:"traits,omitempty"`
@@ -1066,6 +1069,9 @@ type Failover struct {
 
 	// Spare The room that waits for whichever host fails next.
 	Spare Resources `json:"spare"`
+
+	// SpareDevices The devices in spare and placed together.
+	SpareDevices *Devices `json:"spare_devices,omitempty"`
 
 	// SpareHosts Where the spare lies, most first.
 	SpareHosts []SpareHost `json:"spare_hosts"`
@@ -1825,7 +1831,9 @@ type Source string
 
 // SpareHost is the room that one host keeps for failover.
 type SpareHost struct {
-	Host string `json:"host"`
+	// Devices The devices that it keeps.
+	Devices *Devices `json:"devices,omitempty"`
+	Host    string   `json:"host"`
 
 	// Size is room on a host, in Placement's classes.
 	Size Resources `json:"size"`

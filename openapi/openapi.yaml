@@ -1437,7 +1437,7 @@ components:
       additionalProperties: {type: integer, format: int64}
 
     ClassRoom:
-      description: is how a class of devices, or Nova's limit on servers, is taken. The four parts add up to the capacity.
+      description: is how a class of devices, or Nova's limit on servers, is taken. Running, held, slots, spare and free add up to the capacity.
       type: object
       required: [class, capacity, running, held, slots, free]
       properties:
@@ -1447,6 +1447,7 @@ components:
         running: {type: integer, format: int64}
         held: {type: integer, format: int64}
         slots: {type: integer, format: int64}
+        spare: {type: integer, format: int64, description: Kept for failover. Missing if nothing is.}
         free: {type: integer, format: int64}
 
     HostDetail:
@@ -2060,6 +2061,7 @@ components:
         state: {$ref: "#/components/schemas/FailoverState"}
         spare: {allOf: [{$ref: "#/components/schemas/Resources"}], description: The room that waits for whichever host fails next.}
         placed: {allOf: [{$ref: "#/components/schemas/Resources"}], description: The further room that is set aside for the servers in moves.}
+        spare_devices: {allOf: [{$ref: "#/components/schemas/Devices"}], description: The devices in spare and placed together., x-go-type-skip-optional-pointer: false}
         largest_load: {allOf: [{$ref: "#/components/schemas/Resources"}], description: The protected load of the host that has most.}
         largest_load_host: {type: string}
         lacking: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "The most load, in each class, that has no place if one host fails."}
@@ -2084,6 +2086,7 @@ components:
       properties:
         host: {type: string}
         size: {$ref: "#/components/schemas/Resources"}
+        devices: {allOf: [{$ref: "#/components/schemas/Devices"}], description: The devices that it keeps., x-go-type-skip-optional-pointer: false}
     HostFailover:
       description: is what would become of a host's protected load if the host failed.
       type: object

@@ -8,7 +8,9 @@ type FailoverStatus struct {
 	Protect Protection
 	// Spare is the shared room, and Placed what is set aside for the servers of hosts that are out of service.
 	Spare, Placed Resources
-	SpareHosts    []string
+	// SpareExtra has the devices and places of both, by class.
+	SpareExtra Extra
+	SpareHosts []string
 	// LargestLoad is the protected load of the host that has most RAM in it.
 	LargestLoad     Resources
 	LargestLoadHost string
@@ -57,7 +59,7 @@ func (l *Ledger) FailoverStatus(zone string) FailoverStatus {
 	for _, h := range l.carriersIn(z) {
 		if h.usable {
 			s.Spare, s.Placed = s.Spare.Add(h.spare.Size), s.Placed.Add(h.spare.placed().Resources)
-			s.SpareHosts = append(s.SpareHosts, h.id)
+			s.SpareHosts, s.SpareExtra = append(s.SpareHosts, h.id), s.SpareExtra.Add(h.spare.total().extra.ByClass())
 		}
 		for _, place := range h.places() {
 			if from := l.failedHome(place.Instance); from != nil {

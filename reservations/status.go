@@ -134,7 +134,7 @@ type HostStatus struct {
 	// Spare is kept for failover.
 	Spare Resources
 	// Extra has the same for devices, by kind, and for Places. Their capacity is in the Inventory.
-	Extra struct{ Running, Held, Slots, Free Extra }
+	Extra struct{ Running, Held, Slots, Free, Spare Extra }
 }
 
 // HostStatuses returns the status of every host, ordered by ID.
@@ -173,6 +173,6 @@ func (h *host) status() HostStatus {
 		s.Extra.Held = s.Extra.Held.Add(hold.Extra)
 	}
 	s.Extra.Running = h.facts.Inventory.Extra.Sub(h.open.extra).Sub(s.Extra.Held)
-	s.Extra.Slots, s.Extra.Free = h.slotted.Sub(h.spare.total()).extra, h.free().extra
+	s.Extra.Slots, s.Extra.Spare, s.Extra.Free = h.slotted.Sub(h.spare.total()).extra, h.spare.total().extra, h.free().extra
 	return s
 }

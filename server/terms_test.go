@@ -1,13 +1,16 @@
 package server_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/slotkeeper/slotkeeper/internal/sim/simcloud"
+	"github.com/slotkeeper/slotkeeper/internal/testkit/enginetest"
 	"github.com/slotkeeper/slotkeeper/openapi"
+	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
 func TestBadTermsNameTheirField(t *testing.T) {
@@ -70,4 +73,129 @@ func TestTenantsSeeASharedCommitmentButNotEachOther(t *testing.T) {
 	if len(pools) != 1 || pools[0].Terms != "" || pools[0].Used.RAM != 16<<10 {
 		t.Errorf("once the sharing has ended, the pools are %+v", pools)
 	}
+}
+
+func TestSharersLearnNothingOfPrivateFlavors(t *testing.T) {
+	o := newOperator(t, 512)
+	addPrivate := func(name, project string, gib, vcpus int64) {
+		o.Must(o.Cloud.AddFlavor(simcloud.Flavor{
+			Name: name, MemoryMB: gib << 10, VCPUs: vcpus, Private: true, ExtraSpecs: map[string]string{"quota:hw_version": enginetest.Group},
+		}))
+		o.Must(o.Cloud.SetFlavorAccess(name, project))
+		o.Run(35 * time.Second)
+	}
+	addPrivate("secret-large", "alpha", 256, 64)
+	item := asking("alpha", 256)
+	item.SharedWith = &openapi.SharedWith{Projects: []string{"beta"}}
+	id := o.create(item).ID
+	seenBy := func(project string) string {
+		tenant := o.as(project, "member")
+		return tenant.call(http.MethodGet, "/commitments/"+id, nil).Body.String() + tenant.call(http.MethodGet, "/pools", nil).Body.String()
+	}
+	expect(t, "a caveat before any is due", strings.Contains(seenBy("alpha"), "caveats"), false)
+	addPrivate("secret-later", "alpha", 16, 16)
+	addPrivate("hidden-dense", "beta", 16, 16)
+
+	expectWords(t, seenBy("alpha"), "secret-large", "secret-later", "Private flavors that its owner may not use")
+	expectWords(t, seenBy("beta"), "Some of its flavors may not boot", "Private flavors that its owner may not use")
+	expect(t, "beta sees a flavor of alpha's", strings.Contains(seenBy("beta"), "secret"), false)
+	expect(t, "alpha sees a flavor of beta's", strings.Contains(seenBy("alpha"), "hidden"), false)
+}
+
+func TestTenantsOwnUseCountsOnceAmongSharedCommitments(t *testing.T) {
+	o := newOperator(t, 256)
+	item := asking("alpha", 64)
+	item.SharedWith = &openapi.SharedWith{Projects: []string{"beta"}}
+	o.create(item)
+	o.Run(time.Second)
+	o.create(item)
+	o.Boot("alpha", "c16_m64")
+	o.Boot("beta", "c4_m16")
+	o.Run(2 * time.Second)
+	list := fetch[openapi.CommitmentList](o.as("beta", "member"), "/commitments?sort=used")
+	expectList(t, "the use that beta sees", pluck(list.Items, func(c openapi.Commitment) int64 { return c.Used >> 10 }), 0, 16)
+}
+
+func TestDrainPreviewKeepsToTerms(t *testing.T) {
+	// Each zone has the RAM for all on its second host, and lacks something else until it gets a third.
+	for name, item := range map[string]openapi.NewCommitment{
+		"a limit per host": {Flavor: "c4_m16", Count: 2, Exact: true, MaxPerHost: 1},
+		"devices":          {Flavor: "gpu", Count: 2, Exact: true},
+		"shared":           {Flavor: "c4_m16", Count: 2, Exact: true, MaxPerHost: 1, SharedWith: &openapi.SharedWith{Projects: []string{"beta"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := newOperator(t, 256, 256)
+			o.Must(o.Cloud.AddFlavor(simcloud.Flavor{Name: "gpu", MemoryMB: 4096, VCPUs: 1, ExtraSpecs: map[string]string{"resources:VGPU": "1"}}))
+			o.Must(errors.Join(o.Cloud.AddCards("hv-1", 1, "VGPU", 1), o.Cloud.AddCards("hv-2", 1, "VGPU", 1)))
+			o.Run(35 * time.Second)
+			item.Project, item.Zone = "alpha", enginetest.Zone
+			c, user := o.create(item), "alpha"
+			if item.SharedWith != nil {
+				user = "beta"
+			}
+			server, _ := o.Cloud.Server(o.Boot(user, item.Flavor))
+			o.Run(3 * time.Second)
+			preview := func(host string) openapi.DrainPreview {
+				return submit[openapi.DrainPreview](o, http.MethodPost, "/drain-preview", openapi.DrainRequest{Hosts: []string{host}})
+			}
+			for _, host := range []string{"hv-1", "hv-2"} {
+				if p := preview(host); p.Safe || len(p.ShortPools)+p.Stranded == 0 {
+					t.Errorf("draining %s, with the server on %s: %+v", host, server.Host, p)
+				} else if len(p.ShortPools) > 0 {
+					expect(t, "the terms of the short pool", p.ShortPools[0].Terms, c.Terms)
+					expect(t, "the commitment at risk", p.Commitments[0].ID, c.ID)
+				}
+			}
+
+			o.AddHost("hv-3", enginetest.Zone, 64)
+			o.Must(o.Cloud.AddCards("hv-3", 1, "VGPU", 1))
+			o.Run(10 * time.Second)
+			p := preview(server.Host)
+			expect(t, "safe with a third host", p.Safe, true)
+			expect(t, "where the server goes", p.Servers[0].To, "hv-3")
+		})
+	}
+}
+
+func TestDrainPreviewCountsACapsRoomOnly(t *testing.T) {
+	o := newOperator(t, 256)
+	item := asking("alpha", 128)
+	item.Cap = &openapi.Cap{Cores: 8}
+	id := o.create(item).ID
+	inventories := enginetest.Inventories(256)
+	inventories.VCPU = simcloud.Inventory{Total: 8}
+	_, err := o.Cloud.AddHost(simcloud.HostSpec{Name: "few-cores", Zone: enginetest.Zone, Inventories: inventories})
+	o.Must(err)
+	o.Run(10 * time.Second)
+	safe := func() bool {
+		return submit[openapi.DrainPreview](o, http.MethodPost, "/drain-preview", openapi.DrainRequest{Hosts: []string{"hv-1"}}).Safe
+	}
+	expect(t, "safe with a cap of 8 cores", safe(), true)
+	submit[openapi.Commitment](o, http.MethodPatch, "/commitments/"+id, `{"cap":{"cores":16}}`)
+	expect(t, "safe with a cap of 16 cores", safe(), false)
+}
+
+func TestSpareDevicesAreShown(t *testing.T) {
+	o := newOperator(t, 256, 256)
+	o.Must(o.Cloud.AddFlavor(simcloud.Flavor{Name: "gpu", MemoryMB: 4096, VCPUs: 1, ExtraSpecs: map[string]string{"resources:VGPU": "1"}}))
+	o.Must(errors.Join(o.Cloud.AddCards("hv-1", 4, "VGPU", 1), o.Cloud.AddCards("hv-2", 4, "VGPU", 1)))
+	o.Run(35 * time.Second)
+	o.create(openapi.NewCommitment{Project: "alpha", Zone: enginetest.Zone, Flavor: "gpu", Count: 2, Exact: true})
+	o.Must(o.Engine().Commit(o.Ctx, false, func(tx *reservations.Tx) error { return tx.SetFailover(enginetest.Zone, reservations.ProtectCommitted) }))
+	o.Run(2 * time.Second)
+	strangers := int64(len(o.Fill("beta", "gpu")))
+	o.Run(3 * time.Second)
+
+	spare := 8 - 2 - strangers
+	expect(t, "some devices are spare", spare > 0, true)
+	room := (*fetch[openapi.Status](o, "/status").Zones[0].Devices)[0]
+	expect(t, "the zone's devices", room, openapi.ClassRoom{Class: "VGPU", Capacity: 8, Running: strangers, Slots: 2, Spare: spare})
+	failover := fetch[openapi.FailoverList](o, "/failover").Items[0]
+	expect(t, "the spare devices of failover", (*failover.SpareDevices)["VGPU"], spare)
+	for _, h := range failover.SpareHosts {
+		if h.Devices != nil {
+			spare -= (*h.Devices)["VGPU"]
+		}
+	}
+	expect(t, "the spare devices that no host lists", spare, 0)
 }

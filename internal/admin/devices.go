@@ -19,17 +19,19 @@ func devicesOf(e reservations.Extra) *openapi.Devices {
 }
 
 // extraSums is how the devices and places of some hosts are taken.
-type extraSums struct{ capacity, running, held, slots, free reservations.Extra }
+type extraSums struct{ capacity, running, held, slots, spare, free reservations.Extra }
 
 func (s extraSums) plus(h reservations.HostStatus) extraSums {
 	return extraSums{
-		s.capacity.Add(h.Inventory.Extra), s.running.Add(h.Extra.Running), s.held.Add(h.Extra.Held), s.slots.Add(h.Extra.Slots), s.free.Add(h.Extra.Free),
+		s.capacity.Add(h.Inventory.Extra), s.running.Add(h.Extra.Running), s.held.Add(h.Extra.Held), s.slots.Add(h.Extra.Slots),
+		s.spare.Add(h.Extra.Spare), s.free.Add(h.Extra.Free),
 	}
 }
 
 func (s extraSums) of(name string) openapi.ClassRoom {
 	return openapi.ClassRoom{
-		Class: name, Capacity: s.capacity.Of(name), Running: s.running.Of(name), Held: s.held.Of(name), Slots: s.slots.Of(name), Free: s.free.Of(name),
+		Class: name, Capacity: s.capacity.Of(name), Running: s.running.Of(name), Held: s.held.Of(name), Slots: s.slots.Of(name),
+		Spare: s.spare.Of(name), Free: s.free.Of(name),
 	}
 }
 

@@ -84,7 +84,7 @@ func firstListed[T any](items []T) []T { return items[:min(len(items), mostListe
 func (l lens) failover(zone string) openapi.Failover {
 	s := l.FailoverStatus(zone)
 	shown := openapi.Failover{
-		Zone: zone, State: failoverState(s), Spare: resourcesOf(s.Spare), Placed: resourcesOf(s.Placed),
+		Zone: zone, State: failoverState(s), Spare: resourcesOf(s.Spare), Placed: resourcesOf(s.Placed), SpareDevices: devicesOf(s.SpareExtra),
 		LargestLoad: resourcesOf(s.LargestLoad), LargestLoadHost: l.hostName(s.LargestLoadHost),
 		Exposed: mapped(firstListed(s.Exposed), l.describeHostFailover), ExposedCount: len(s.Exposed),
 		Unprotectable: mapped(firstListed(s.Unprotectable), l.protectedPart), UnprotectableCount: len(s.Unprotectable),
@@ -102,7 +102,7 @@ func (l lens) failover(zone string) openapi.Failover {
 	shown.Lacking = resourcesOf(lacking)
 	hosts := mapped(s.SpareHosts, func(id string) openapi.SpareHost {
 		h, _ := l.HostStatus(id)
-		return openapi.SpareHost{Host: h.Service.Name, Size: resourcesOf(h.Spare)}
+		return openapi.SpareHost{Host: h.Service.Name, Size: resourcesOf(h.Spare), Devices: devicesOf(h.Extra.Spare)}
 	})
 	slices.SortFunc(hosts, func(a, b openapi.SpareHost) int {
 		return cmp.Or(cmp.Compare(b.Size.MemoryMB, a.Size.MemoryMB), cmp.Compare(a.Host, b.Host))

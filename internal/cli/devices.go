@@ -54,7 +54,7 @@ func classRows(rooms *[]openapi.ClassRoom, places *openapi.ClassRoom, first ...c
 			traits = *r.Traits
 		}
 		return append(slices.Clone(first), col("Class", r.Class), col("Traits", traits), col("Capacity", r.Capacity),
-			col("Running", r.Running), col("Held", r.Held), col("Slots", r.Slots), col("Free", r.Free))
+			col("Running", r.Running), col("Held", r.Held), col("Slots", r.Slots), col("Spare", r.Spare), col("Free", r.Free))
 	})
 }
 

@@ -66,7 +66,7 @@ func (a *app) renderFailover(f openapi.Failover, err error) error {
 	return render(a, f, []openapi.Failover{f}, failoverRow, func(p *page) {
 		writeFailoverVerdict(p, f)
 		section(p, "Spare room", f.SpareHosts, func(h openapi.SpareHost) []cell {
-			return []cell{col("Host", h.Host), col("RAM", memory(h.Size)), col("Cores", h.Size.VCPU+h.Size.PCPU), col("Disk GB", h.Size.DiskGB)}
+			return []cell{col("Host", h.Host), col("RAM", memory(h.Size)), col("Cores", h.Size.VCPU+h.Size.PCPU), col("Disk GB", h.Size.DiskGB), col("Devices", devices(h.Devices))}
 		})
 		section(p, firstOf("Exposed hosts", len(f.Exposed), f.ExposedCount), f.Exposed, func(h openapi.HostFailover) []cell {
 			return []cell{col("Host", h.Host), col("Protected load", memory(h.Load)), col("Without a place", memory(h.Lacking))}
@@ -113,7 +113,7 @@ func writeFailoverVerdict(p *page, f openapi.Failover) {
 		p.linef("It lacks room for up to %s, and %s that as it is freed.", ram(f.Lacking), gathers)
 	}
 	if f.LargestLoadHost != "" {
-		p.linef("It %s %s from other use. The largest protected load is %s, on %s.", keeps, ram(f.Spare), ram(f.LargestLoad), f.LargestLoadHost)
+		p.linef("It %s %s from other use. The largest protected load is %s, on %s.", keeps, withDevices(ram(f.Spare), f.SpareDevices), ram(f.LargestLoad), f.LargestLoadHost)
 	}
 }
 

@@ -2,8 +2,11 @@ package metrics
 
 import (
 	"testing"
+	"time"
 
 	"github.com/slotkeeper/slotkeeper/internal/sim/simcloud"
+	"github.com/slotkeeper/slotkeeper/internal/testkit/enginetest"
+	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
 func TestDevicesAreCountedByClass(t *testing.T) {
@@ -19,5 +22,12 @@ func TestDevicesAreCountedByClass(t *testing.T) {
 
 	const labels = `_devices{class="VGPU",zone="az-a"}`
 	want(t, w.Metrics, map[string]float64{"zone_capacity" + labels: 5, "zone_slots" + labels: 1, "zone_free" + labels: 4})
-	wantNone(t, w.Metrics, "_places")
+	wantNone(t, w.Metrics, "_places", "failover_spare")
+
+	w.AddHost("hv-2", enginetest.Zone, 256)
+	w.Must(w.Cloud.AddCards("hv-2", 1, "VGPU", 1, "CUSTOM_FAST"))
+	w.Run(10 * time.Second)
+	w.Must(w.Engine().Commit(w.Ctx, false, func(tx *reservations.Tx) error { return tx.SetFailover(enginetest.Zone, reservations.ProtectCommitted) }))
+	w.Run(2 * time.Second)
+	want(t, w.Metrics, map[string]float64{"failover_spare" + labels: 1, "zone_slots" + labels: 1, "zone_free" + labels: 4})
 }

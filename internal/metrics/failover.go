@@ -7,6 +7,7 @@ import (
 
 var (
 	failoverSpare         = describeAmount("failover_spare", "that is kept for failover, the places of servers on failed hosts included", "zone")
+	failoverSpareDevices  = describe("failover_spare_devices", "Devices that are kept for failover, for each class that the zone has.", "zone", "class")
 	failoverLargestLoad   = describeAmount("failover_largest_load", "of the largest protected load of one host", "zone")
 	failoverExposed       = describe("failover_exposed_hosts", "Hosts whose protected load would not all find a place. Only zones with failover have it.", "zone")
 	failoverUnprotectable = describe("failover_unprotectable", "Servers and pieces of slots that could go to no other host.", "zone")
@@ -14,7 +15,7 @@ var (
 )
 
 // collectFailover reads a copy of the ledger, since it looks at every host. Without failover it needs none.
-func collectFailover(s scrape, store *cache.Store) {
+func collectFailover(s scrape, store *cache.Store, totals map[string]*reservations.ZoneTotals) {
 	var zones []string
 	if store.View(func(l *reservations.Ledger) { zones = l.FailoverZones() }); len(zones) == 0 {
 		return
@@ -27,6 +28,13 @@ func collectFailover(s scrape, store *cache.Store) {
 	})
 	for _, f := range statuses {
 		s.room(failoverSpare, f.Spare.Add(f.Placed), f.Zone)
+		if z := totals[f.Zone]; z != nil {
+			for class := range z.Extra.Capacity.All() {
+				if class != reservations.Places {
+					s.gauge(failoverSpareDevices, float64(f.SpareExtra.Of(class)), f.Zone, class)
+				}
+			}
+		}
 		s.room(failoverLargestLoad, f.LargestLoad, f.Zone)
 		s.gauge(failoverExposed, float64(len(f.Exposed)), f.Zone)
 		s.gauge(failoverUnprotectable, float64(len(f.Unprotectable)), f.Zone)

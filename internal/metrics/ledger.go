@@ -117,7 +117,7 @@ func (c *ledger) collect(s scrape) {
 	}
 
 	c.collectBookings(s)
-	collectFailover(s, c.engine.Store())
+	collectFailover(s, c.engine.Store(), totals.Zones)
 
 	list := c.readPools(totals.Planned)
 	rows := sumPools(list)

@@ -23,7 +23,7 @@ export function failoverFacts(f) {
   return facts([
     ["State", failoverBadge(f)],
     f.protect && ["Protects", protections[f.protect] ?? f.protect],
-    f.protect && ["Spare", [size(f.spare), f.spare_hosts.length > 0 && note("On ", f.spare_hosts.slice(0, 5).map((s) => s.host).join(", "), f.spare_hosts.length > 5 && " and more")]],
+    f.protect && ["Spare", [size(f.spare, f.spare_devices), f.spare_hosts.length > 0 && note("On ", f.spare_hosts.slice(0, 5).map((s) => s.host).join(", "), f.spare_hosts.length > 5 && " and more")]],
     f.largest_load_host && ["Heaviest host", [size(f.largest_load), note(f.largest_load_host)]],
     f.state === "exposed" && ["Lacking", size(f.lacking)],
     f.unprotectable_count > 0 && ["Unprotectable", number(f.unprotectable_count)],
