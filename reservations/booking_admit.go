@@ -124,9 +124,6 @@ func (l *Ledger) mayGrow(b *Booking) error {
 	if why := l.flavorTrouble(b); why != "" {
 		return refusef("flavor", "%s", why)
 	}
-	if why := lostByShelving(b.Flavor); why != "" && b.OnEnd == Shelve {
-		return refusef("flavor", "%q has %s, which shelving would lose, and the setting bookings.on_end is shelve", b.Flavor.Name, why)
-	}
 	for _, m := range l.Overstayers(l.tx.now) {
 		if m.Project == b.Project {
 			return refusef("", "the project cannot book while server %s, a member of booking %s, stays beyond its end; delete or shelve it", m.Instance, m.Booking)

@@ -113,6 +113,8 @@ func (l *Ledger) placeBooking(b *Booking, isNew bool) (sound []int64) {
 		for _, id := range hosts { // A piece that a member fills cannot move, whatever else is booked there.
 			if s := byHost[id]; s != nil {
 				take(i, s, min(had[id], l.filled(b, i, s.host)))
+				// One that was dismissed no longer counts towards the count, so another server may be entitled beside it.
+				sound[i] -= min(had[id], l.dismissedOn(b, i, s.host))
 			}
 		}
 		for _, id := range hosts {
@@ -151,6 +153,25 @@ func (l *Ledger) filled(b *Booking, occurrence int, h *host) int64 {
 		return 0
 	}
 	return int64(len(l.membersOn(h)[occurrenceKey{b.ID, occurrence}]))
+}
+
+// dismissedOn is how many of those have been told to go early.
+func (l *Ledger) dismissedOn(b *Booking, occurrence int, h *host) (n int64) {
+	if len(l.membersOf[b.ID]) == 0 {
+		return 0
+	}
+	count := func(instance string) {
+		if m := l.membersOf[b.ID][instance]; m != nil && m.Occurrence == occurrence && !m.Dismissed.IsZero() {
+			n++
+		}
+	}
+	for _, a := range h.allocations {
+		count(a.Instance())
+	}
+	for _, hold := range h.unclaimed {
+		count(hold.Instance)
+	}
+	return n
 }
 
 // moveBooking places a booking again with the terms that it has.

@@ -63,6 +63,10 @@ func (l *Ledger) flavorTrouble(b *Booking) string {
 		return fmt.Sprintf("flavor %q has been deleted in Nova", b.Flavor.Name)
 	case !sameSize(f, b.Flavor):
 		return fmt.Sprintf("flavor %q has another size now than when it was booked", f.Name)
+	case !l.need(f, f.Size(false)).Fits(l.bookedNeed(b)):
+		return fmt.Sprintf("flavor %q asks for more devices now than when it was booked", f.Name)
+	case b.OnEnd == Shelve && lostByShelving(f) != "": // Its hint would be ignored.
+		return fmt.Sprintf("flavor %q has %s, which shelving would lose, and on_end (the setting bookings.on_end) is shelve", f.Name, lostByShelving(f))
 	}
 	if err := l.MayUse(b.Project, f); err != nil {
 		return err.Error()
@@ -79,6 +83,10 @@ func (l *Ledger) BookingCaveats(b *Booking) []string {
 	}
 	caveats := l.flavorCaveats(g.only(func(other Flavor) bool { return other.Name == f.Name }))
 	caveats = append(caveats, l.schedulerCaveats(&pool{})...)
+	outside := func(id string) bool { return !slices.Contains(l.hosts[id].tenants, b.Project) }
+	if l.mayBeConfined(b.Project) && slices.ContainsFunc(b.hosts(), outside) {
+		caveats = append(caveats, "Some of its room lies outside the aggregates that name the project, and it is not known yet whether Nova confines it to them.")
+	}
 	if facts, known := l.Project(b.Project); known {
 		charge := b.Flavor.Size(false).Charge()
 		tooLow := func(quota, each int64) bool { return quota >= 0 && quota < each*b.Count }
@@ -156,5 +164,11 @@ func (l *Ledger) hasSparePieces(b *Booking) bool {
 	for _, n := range b.Occurrences[b.Closed].Pieces {
 		pieces += n
 	}
-	return pieces > max(b.Count, int64(len(l.membersOf[b.ID])))
+	wanted := b.Count
+	for _, m := range l.membersOf[b.ID] {
+		if m.Occurrence == b.Closed && !m.Dismissed.IsZero() {
+			wanted++
+		}
+	}
+	return pieces > wanted
 }

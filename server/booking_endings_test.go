@@ -3,11 +3,14 @@ package server_test
 import (
 	"context"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/slotkeeper/slotkeeper/cache"
 	"github.com/slotkeeper/slotkeeper/internal/engine"
+	"github.com/slotkeeper/slotkeeper/internal/engine/datadir"
 	"github.com/slotkeeper/slotkeeper/internal/sim/simcloud"
 	"github.com/slotkeeper/slotkeeper/internal/testkit/apptest"
 	"github.com/slotkeeper/slotkeeper/internal/testkit/enginetest"
@@ -136,9 +139,9 @@ func TestImportPausesEndings(t *testing.T) {
 	a.wantWrites("shelve", member)
 }
 
-func TestRestartOnTheEmbeddedStoreKeepsBookingsAndMembers(t *testing.T) {
-	dir := t.TempDir()
-	a, booking, member := withMember(t, reservations.Shelve, func(c *enginetest.Config, p *reservations.BookingPolicy) {
+// embeddedIn gives each replica an empty embedded store, and a data directory.
+func embeddedIn(t *testing.T, dir string) func(*enginetest.Config, *reservations.BookingPolicy) {
+	return func(c *enginetest.Config, p *reservations.BookingPolicy) {
 		c.Engine = func(o *engine.Options) {
 			client, stop, err := cache.Embed()
 			if err != nil {
@@ -149,7 +152,43 @@ func TestRestartOnTheEmbeddedStoreKeepsBookingsAndMembers(t *testing.T) {
 			policy.Bookings = *p
 			o.DataDir, o.Store = dir, cache.New(client, cache.Options{Policy: policy, Clock: o.Clock, Logger: o.Logger, Timeout: time.Minute})
 		}
-	})
+	}
+}
+
+func TestDataDirectoryThatMayBeABackupPausesEndings(t *testing.T) {
+	for name, c := range map[string]struct {
+		unused            time.Duration
+		unstamped, paused bool
+	}{
+		"under two days old": {unused: 47 * time.Hour},
+		"two days old":       {unused: 48 * time.Hour, paused: true},
+		"without a stamp":    {unused: time.Minute, unstamped: true, paused: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			a := newBookingApp(t, reservations.Shelve, []int64{128}, embeddedIn(t, dir))
+			booking := a.book(asked("alpha", "c4_m16", 2, 0, 50)).ID
+			member := a.join("alpha", "c4_m16", booking)
+			if c.unstamped {
+				a.Must(os.Remove(filepath.Join(dir, datadir.StampFile)))
+			}
+			a.restart(c.unused)
+			if kept := a.keptGiB(); kept != 16 {
+				t.Errorf("%d GiB are kept, want the 16 that the member does not fill", kept)
+			}
+			if a.until(hour(50)); c.paused {
+				a.wantWrites("")
+				wantText(t, a.show(booking).Members[0].Obstacle, "may be a backup")
+				a.call(http.MethodDelete, "/api/v1/booking-pause", nil, http.StatusNoContent)
+				a.Run(2 * time.Second)
+			}
+			a.wantWrites("shelve", member)
+		})
+	}
+}
+
+func TestRestartOnTheEmbeddedStoreKeepsBookingsAndMembers(t *testing.T) {
+	a, booking, member := withMember(t, reservations.Shelve, embeddedIn(t, t.TempDir()))
 	a.call(http.MethodPatch, bookingsPath+"/"+booking, openapi.BookingUpdate{End: hour(2), Count: 2}, http.StatusOK)
 	a.restart(time.Minute)
 	if kept := a.keptGiB(); kept != 16 {

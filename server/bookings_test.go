@@ -291,6 +291,78 @@ func TestBookingMovesOffAFailedHostOrShowsItsRisk(t *testing.T) {
 	}
 }
 
+func TestDismissedMemberThatStaysTakesNobodysPiece(t *testing.T) {
+	a := newBookingApp(t, reservations.LeaveThem, []int64{16, 16})
+	booking := a.book(asked("alpha", "c4_m16", 2, 0, 1)).ID
+	first, dismissed := a.join("alpha", "c4_m16", booking), a.join("alpha", "c4_m16", booking)
+	path := bookingsPath + "/" + booking
+	a.call(http.MethodPatch, path, openapi.BookingUpdate{Count: 1, EndServers: true}, http.StatusOK)
+	a.call(http.MethodPatch, path, openapi.BookingUpdate{Count: 2}, http.StatusConflict) // That would be three servers.
+
+	a.Must(a.Cloud.Delete(a.Ctx, first))
+	a.Run(10 * time.Second)
+	if stranger, replacement := a.join("beta", "c4_m16", ""), a.join("alpha", "c4_m16", booking); stranger != "" || replacement == "" {
+		t.Errorf("the first member's room went to %q and %q, want it to go to its replacement", stranger, replacement)
+	}
+	a.Must(a.Cloud.Delete(a.Ctx, dismissed))
+	a.Run(10 * time.Second)
+	if a.join("beta", "c4_m16", "") == "" {
+		t.Error("the dismissed member's room was not given back")
+	}
+}
+
+func TestBookingShowsThatItsFlavorHasChanged(t *testing.T) {
+	for reason, specs := range map[string]map[string]string{"more devices": {"resources:VGPU": "1"}, "a vTPM": {"hw:tpm_version": "2.0"}} {
+		t.Run(reason, func(t *testing.T) {
+			a := newBookingApp(t, reservations.Shelve, []int64{128})
+			a.Must(a.Cloud.AddCards("hv-1", 1, "VGPU", 1))
+			a.Run(10 * time.Second)
+			booking := a.book(asked("alpha", "plain_c2_m4", 2, 1, 2)).ID
+			a.Must(a.Cloud.SetExtraSpecs("plain_c2_m4", specs))
+			a.Run(time.Minute)
+			if shown := a.show(booking); shown.State != openapi.BookingStateDegraded || !strings.Contains(shown.Reason, reason) {
+				t.Errorf("the booking is %s: %s", shown.State, shown.Reason)
+			}
+		})
+	}
+}
+
+func TestBookingOutsideItsProjectsAggregatesHasACaveat(t *testing.T) {
+	a := newBookingApp(t, reservations.Shelve, []int64{32, 32})
+	a.Must(a.Cloud.SetAggregate("private", map[string]string{"filter_tenant_id": "alpha"}, "hv-2"))
+	a.Run(10 * time.Second)
+	if inside := a.book(asked("alpha", "c8_m32", 1, 1, 2)); len(inside.Caveats) > 0 {
+		t.Errorf("caveats = %q", inside.Caveats)
+	}
+	wantText(t, strings.Join(a.book(asked("alpha", "c8_m32", 1, 1, 2)).Caveats, " "), "outside the aggregates")
+}
+
+func TestMembersAreEvacuatedInAZoneWithFailover(t *testing.T) {
+	a := newBookingApp(t, reservations.Shelve, []int64{128, 128, 128})
+	a.Must(a.Engine().Commit(a.Ctx, false, func(tx *reservations.Tx) error { return tx.SetFailover(enginetest.Zone, reservations.ProtectCommitted) }))
+	booking := a.book(asked("alpha", "c8_m32", 3, 0, 1)).ID
+	members := []string{a.join("alpha", "c8_m32", booking), a.join("alpha", "c8_m32", booking)}
+	a.Run(5 * time.Second)
+	a.Fill("beta", "c4_m16")
+	home, _ := a.Cloud.Server(members[0])
+	a.Must(a.Cloud.SetDown(home.Host, true))
+	for _, id := range members { // The first is asked for before any loop has seen the failure.
+		if s, _ := a.Cloud.Server(id); s.Host != home.Host {
+			t.Fatalf("the members are on %s and %s, so the test proves little", home.Host, s.Host)
+		}
+		_, err := a.Cloud.Evacuate(a.Ctx, id, simcloud.Target{})
+		a.Must(err)
+		a.Run(10 * time.Second)
+		a.Fill("beta", "c4_m16")
+	}
+	members = append(members, a.join("alpha", "c8_m32", booking))
+	if shown := a.show(booking); shown.State != openapi.BookingStateAccepted || len(shown.Members) != 3 {
+		t.Fatalf("the booking is %s (%s), with the members %+v", shown.State, shown.Reason, shown.Members)
+	}
+	a.until(hour(1))
+	a.wantWrites("shelve", members...)
+}
+
 func TestBadBookingsNameTheField(t *testing.T) {
 	a := newBookingApp(t, reservations.Shelve, []int64{128})
 	a.Must(a.Cloud.AddFlavor(simcloud.Flavor{Name: "scratch", MemoryMB: 1024, VCPUs: 1, EphemeralGB: 10}))
