@@ -8,6 +8,21 @@ import (
 // outlookTime is how near its start a commitment that holds no room yet is compared with the free room.
 const outlookTime = 7 * 24 * time.Hour
 
+// StartingAtRisk counts the commitments of a pool that hold no room yet, and that StateAt shows as degraded. Each may cost a look at every host.
+func (l *Ledger) StartingAtRisk(key PoolKey, now time.Time) (n int) {
+	if p := l.pools[key]; p != nil {
+		for _, c := range p.commitments {
+			if c.Status != Planned {
+				continue
+			}
+			if state, _ := l.StateAt(c, now); state == StateDegraded {
+				n++
+			}
+		}
+	}
+	return n
+}
+
 // StateAt is StateOf, except that a commitment is degraded once it starts within a week and would not fit today.
 func (l *Ledger) StateAt(c *Commitment, now time.Time) (State, string) {
 	state, reason := l.StateOf(c)

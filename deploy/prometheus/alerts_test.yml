@@ -23,6 +23,20 @@ tests:
               summary: Commitments of group 2101 in az-b lack room.
               runbook: docs/runbook.md#slotkeepercommitmentshort
 
+  - name: SlotkeeperCommitmentStartsAtRisk, not while the zone is full only briefly
+    interval: 1m
+    input_series:
+      - {series: 'slotkeeper_commitments_starting_at_risk{job="slotkeeper",instance="a",group="2101",zone="az-a"}', values: 1x29 0x9 1x90}
+    alert_rule_test:
+      - {alertname: SlotkeeperCommitmentStartsAtRisk, eval_time: 99m}
+      - alertname: SlotkeeperCommitmentStartsAtRisk
+        eval_time: 100m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: slotkeeper, group: "2101", zone: az-a}
+            exp_annotations:
+              summary: Commitments of group 2101 in az-a start within a week and would not fit today.
+              runbook: docs/runbook.md#slotkeepercommitmentstartsatrisk
+
   - name: SlotkeeperBookingAtRisk, once the start is near
     interval: 1m
     input_series:

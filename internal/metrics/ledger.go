@@ -35,6 +35,7 @@ var (
 	commitments   = describe("commitments", "Commitments that have not ended, by state.", "group", "zone", "state")
 	withTerms     = describe("commitments_with_terms", "Commitments that have not ended and have a term: exact, max_per_host, cap or shared.", "group", "zone", "term")
 	withCaveats   = describe("commitments_with_caveats", "Commitments that have not ended and have a caveat.", "group", "zone")
+	startAtRisk   = describe("commitments_starting_at_risk", "Planned commitments that start within a week and would not fit today.", "group", "zone")
 
 	zoneCapacity = describeAmount("zone_capacity", "of the working hosts, overcommit included", "zone")
 	zoneSlots    = describeAmount("zone_slots", "that slots take on the working hosts", "zone")
@@ -78,6 +79,7 @@ type groupZone struct{ group, zone string }
 type row struct {
 	committed, used, reserved, short, scattered reservations.Amount
 	pools, notWhole, slots, withCaveats         int
+	startAtRisk                                 int
 	planned, reserving, accepted, degraded      int
 	terms                                       map[string]int
 }
@@ -85,7 +87,7 @@ type row struct {
 // poolReading is what a scrape reads of one pool.
 type poolReading struct {
 	reservations.PoolTotals
-	withCaveats int
+	withCaveats, startAtRisk int
 }
 
 func newLedger(e *engine.Engine) *ledger { return &ledger{engine: e} }
@@ -139,6 +141,9 @@ func (c *ledger) readPools(keys []reservations.PoolKey) []poolReading {
 			for work := 0; work < slotsPerView && len(list) < len(keys); {
 				p := poolReading{PoolTotals: l.PoolTotals(keys[len(list)], now)}
 				_, p.withCaveats = l.PoolCaveats(p.PoolKey)
+				if p.Commitments.Planned > 0 {
+					p.startAtRisk, work = l.StartingAtRisk(p.PoolKey, now), slotsPerView
+				}
 				list, work = append(list, p), work+poolWork+p.Slots
 			}
 		})
@@ -176,6 +181,7 @@ func (r *row) add(p *poolReading) {
 	r.pools++
 	r.slots += p.Slots
 	r.withCaveats += p.withCaveats
+	r.startAtRisk += p.startAtRisk
 	if !p.Whole {
 		r.notWhole++
 	}
@@ -203,6 +209,7 @@ func (r *row) send(s scrape, group, zone string) {
 	s.gauge(pools, float64(r.pools), group, zone)
 	s.gauge(poolsNotWhole, float64(r.notWhole), group, zone)
 	s.gauge(withCaveats, float64(r.withCaveats), group, zone)
+	s.gauge(startAtRisk, float64(r.startAtRisk), group, zone)
 	for term, n := range r.terms {
 		s.gauge(withTerms, float64(n), group, zone, term)
 	}

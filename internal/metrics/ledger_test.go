@@ -91,6 +91,21 @@ func TestSecondsShortNeverFall(t *testing.T) {
 	want(t, w.Metrics, map[string]float64{"short_seconds_total" + pool: after, "pools_not_whole" + pool: 0})
 }
 
+func TestLaterCommitmentIsAtRiskFromAWeekBeforeItsStart(t *testing.T) {
+	const series = `commitments_starting_at_risk{group="2101",zone="az-a"}`
+	w := newWorld(t, 128)
+	c := w.Commitment("alpha", 64)
+	c.Status, c.Start = reservations.Planned, c.Start.Add(8*24*time.Hour)
+	w.Must(w.Change(c))
+	strangers := w.Fill("beta", "c16_m64")
+	want(t, w.Metrics, map[string]float64{series: 0})
+	w.Skip(25 * time.Hour)
+	want(t, w.Metrics, map[string]float64{series: 1})
+	w.Must(w.Cloud.Delete(w.Ctx, strangers[0]))
+	w.Run(10 * time.Second)
+	want(t, w.Metrics, map[string]float64{series: 0})
+}
+
 func TestScatteredIsNotShort(t *testing.T) {
 	w := newWorld(t, 32, 32)
 	c := w.Commitment("alpha", 64)

@@ -23,6 +23,14 @@ groups:
           summary: Commitments of group {{ $labels.group }} in {{ $labels.zone }} are not reserved in their proper pieces.
           runbook: docs/runbook.md#slotkeepercommitmentscattered
 
+      - alert: SlotkeeperCommitmentStartsAtRisk
+        expr: max by (namespace, job, group, zone) (slotkeeper_commitments_starting_at_risk) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Commitments of group {{ $labels.group }} in {{ $labels.zone }} start within a week and would not fit today.
+          runbook: docs/runbook.md#slotkeepercommitmentstartsatrisk
+
       - alert: SlotkeeperBookingAtRisk
         expr: max by (namespace, job, zone) (slotkeeper_bookings_at_risk{starts="within_a_week"}) > 0
         for: 5m
