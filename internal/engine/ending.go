@@ -87,10 +87,11 @@ func (e *Engine) endMember(ctx context.Context, ending reservations.Ending) erro
 	if err != nil {
 		return err
 	}
-	if err := doubtAbout(ending, &server, unshelved); err != nil {
+	behind := max(-e.cloud.NovaClockAhead(), 0)
+	if err := doubtAbout(ending, &server, unshelved, behind); err != nil {
 		return err
 	}
-	if behind := -e.cloud.NovaClockAhead(); began.Add(-behind).Before(ending.Due) && behind > 0 {
+	if behind > 0 && began.Add(-behind).Before(ending.Due) {
 		return errors.New("by Nova's clock its time is not up")
 	}
 
@@ -120,8 +121,8 @@ func (e *Engine) endMember(ctx context.Context, ending reservations.Ending) erro
 
 // doubtAbout compares Nova's record of a server with the membership. While we were away, the server may
 // have been shelved and unshelved, or resized, without a call that we saw. An operator's approval settles that,
-// but only if the operator was shown that very doubt.
-func doubtAbout(ending reservations.Ending, server *novaclient.Server, unshelved time.Time) error {
+// but only if the operator was shown that very doubt. Nova dates the unshelve by its own clock, which may be behind ours.
+func doubtAbout(ending reservations.Ending, server *novaclient.Server, unshelved time.Time, behind time.Duration) error {
 	m, b := ending.Member, ending.Booking
 	switch {
 	case server.ID != m.Instance || server.Project != b.Project:
@@ -130,7 +131,7 @@ func doubtAbout(ending reservations.Ending, server *novaclient.Server, unshelved
 		return errors.New("it has an ephemeral disk or a vTPM, which shelving would lose")
 	}
 	var doubts []string
-	if unshelved.After(m.Joined.Add(joinSkew)) {
+	if unshelved.Add(behind).After(m.Joined.Add(joinSkew)) {
 		doubts = append(doubts, "it has been unshelved since it joined, last at "+unshelved.UTC().Format(time.RFC3339))
 	}
 	if server.Flavor.Name != b.Flavor.Name {
@@ -155,6 +156,8 @@ func nextStep(onEnd reservations.OnEnd, server *novaclient.Server) (novaclient.E
 		return "", fmt.Errorf("it is busy with the task %.40s", server.TaskState)
 	}
 	switch {
+	case server.Node == "": // After a failed unshelve, deleting it would destroy its snapshot and free nothing.
+		return "", errors.New("it has no host in Nova, so its membership is over")
 	case onEnd == reservations.Delete:
 		return novaclient.ForceDelete, nil
 	case onEnd == reservations.Shelve && server.Status == "SHELVED":
