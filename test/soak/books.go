@@ -17,6 +17,8 @@ type owner struct {
 	cap   reservations.Cap
 	// guest is a project that shares the commitment, if any does.
 	guest string
+	// mayLackPlaces is set if Nova limits servers per host and the pool mixes sizes. Its slots then need not have a place for each small server.
+	mayLackPlaces bool
 	// The two amounts differ while the outcome of a change is not known.
 	committed, committedAtMost int64
 
@@ -97,7 +99,7 @@ func (s *sim) moving(o *owner) int64 {
 
 // entitles reports whether the commitment allows all servers of an operation under way.
 func (s *sim) entitles(f *flight) bool {
-	return f.owner != nil && f.count > 0 && !f.forced && s.unused(f.owner) >= 0
+	return f.owner != nil && f.count > 0 && !f.forced && s.unused(f.owner) >= 0 && s.isWithinCap(f.owner, 0)
 }
 
 // free returns each host's room, less what we have granted and Nova is about to claim.
@@ -131,8 +133,9 @@ func (s *sim) deleted(f *flight) bool {
 	})
 }
 
-// lacking returns by how much the working hosts of a zone fall short of what some of its owners have yet to boot.
+// lacking returns by how much the working hosts of a zone fall short of what some of its owners have yet to boot, and of what is booked.
 func (s *sim) lacking(zone string, counts func(*owner) bool) (missing int64) {
+	missing = s.bookedRoom()
 	for _, o := range s.owners {
 		if o.zone == zone && counts(o) {
 			missing += o.roomFor(o.committed - s.used(o) - s.moving(o) - s.ownFlights(o, (*flight).grantedSize))

@@ -35,7 +35,10 @@ func (s *sim) checkpoint() {
 			s.compareAllocations(l, h)
 			s.compareDevices(l, h)
 			status, _ := l.HostStatus(h.ID)
-			largestFree[h.Zone] = max(largestFree[h.Zone], (h.Free().MemoryMB-status.Slots[reservations.MemoryMB])/gib)
+			s.comparePlaces(&status, h)
+			if s.freePlaces(h.Name) > status.Extra.Slots.Of(reservations.Places) {
+				largestFree[h.Zone] = max(largestFree[h.Zone], (h.Free().MemoryMB-status.Slots[reservations.MemoryMB])/gib)
+			}
 		}
 		for _, o := range s.owners {
 			s.comparePool(l, o, largestFree[o.zone])
@@ -59,8 +62,9 @@ func (s *sim) compareAllocations(l *reservations.Ledger, h simcloud.Host) {
 func (s *sim) comparePool(l *reservations.Ledger, o *owner, largestFree int64) {
 	var slots int64
 	for _, slot := range l.SlotsOf(o.pool()) {
-		slots += slot.Size[reservations.MemoryMB] / gib
+		slots += slot.Size[reservations.MemoryMB]
 	}
+	slots /= gib // Only the sum is whole, since a capped pool shares its RAM out in proportion.
 	unused := max(o.committed-s.used(o), 0)
 	want := o.roomFor(unused)
 	state, reason := l.StateOf(l.Commitment(o.project))

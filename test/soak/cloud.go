@@ -24,7 +24,7 @@ func (s *sim) build() {
 	for _, g := range groups {
 		for _, size := range slices.Compact(slices.Clone(g.sizes)) {
 			s.must(s.cloud.AddFlavor(simcloud.Flavor{
-				Name: g.flavor(size), MemoryMB: size * gib, VCPUs: size / 4, RootGB: 10,
+				Name: g.flavor(size), MemoryMB: size * gib, VCPUs: size / 4, RootGB: rootGB,
 				ExtraSpecs: s.extraSpecs(g, size),
 			}))
 		}
@@ -52,9 +52,11 @@ func (s *sim) build() {
 		}
 	}
 	s.rest(3 * time.Second)
+	s.limitServers()
 	for _, o := range s.owners {
 		s.must(s.commit(s.pickReplica(), o.commitment(o.committed)))
 	}
+	s.bookCourse()
 	s.enableFailover()
 	s.startOnlooker()
 	s.resting = false

@@ -22,6 +22,7 @@ const (
 	LeftHold
 	NotOffered
 	Scattered
+	MemberStays
 	causes
 )
 
@@ -34,6 +35,7 @@ var causeNames = [causes]string{
 	LeftHold:    "A failed create of the pool left a hold",
 	NotOffered:  "Nova did not offer every host with room",
 	Scattered:   "The pool's room may have been in smaller pieces",
+	MemberStays: "A booking's member could not be ended",
 }
 
 // noticeTime is how long the ledger may take to see and heal what got past it: 5 s between
@@ -62,6 +64,9 @@ func (s *sim) lose(cause Cause, name string, size int64) {
 			o.doubt = e
 		}
 	}
+	for _, b := range s.bookings {
+		b.doubt = e
+	}
 }
 
 func (s *sim) hostNamed(name string) host {
@@ -70,8 +75,11 @@ func (s *sim) hostNamed(name string) host {
 
 // leaveHold excuses the holds of an operation that has failed, of which Nova may never tell.
 func (s *sim) leaveHold(f *flight) {
+	until := s.clock.Now().Add(reservations.DefaultPolicy().HoldTime + noticeTime)
+	if f.booking != nil && f.grants > 0 {
+		f.booking.heldUntil = until
+	}
 	if f.owner != nil && f.grants > 0 {
-		until := s.clock.Now().Add(reservations.DefaultPolicy().HoldTime + noticeTime)
 		s.excuses = append(s.excuses, &excuse{cause: LeftHold, size: f.size * f.grants, owner: f.owner, until: until})
 		s.result.Happened[LeftHold]++
 	}

@@ -46,7 +46,7 @@ func (s *sim) enableFailover() {
 
 // drillIsDue is true now and then, while a cloud without faults is sound. Its run would not test failover otherwise.
 func (s *sim) drillIsDue() bool {
-	return s.Failover != "" && !s.Profile.hasFaults() && s.chance(0.05) &&
+	return s.Failover != "" && !s.Profile.hasHostFaults() && s.chance(0.05) &&
 		!slices.ContainsFunc(s.excuses, func(e *excuse) bool { return e.owner == nil })
 }
 

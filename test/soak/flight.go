@@ -25,6 +25,10 @@ type flight struct {
 	then    func()
 	// flees is set if it evacuates a protected server.
 	flees *kill
+	// booking is the one that its servers named when they were created, if any.
+	booking *booking
+	// uncovered is set once the books have failed to prove that the booking has room for them.
+	uncovered bool
 
 	// entitled is set if the books allowed all its servers when it began, and at every call since.
 	entitled, begun bool
@@ -44,6 +48,7 @@ func (s *sim) launch(f *flight) {
 	}
 	s.result.Operations++
 	f.owner = s.ownerOf(f.project)
+	f.booking = s.hints[f.op.ServerID()]
 	s.flights = append(s.flights, f)
 	if f.count > 0 && !f.existing {
 		s.servers = append(s.servers, f.op.ServerIDs()...)
@@ -60,6 +65,9 @@ func (s *sim) advance(f *flight) {
 		(stage == simcloud.StageCandidates || stage == simcloud.StageHook || stage == simcloud.StageClaim)
 	if !f.begun {
 		f.begun, f.entitled = true, s.entitles(f)
+		if o := f.owner; o != nil && f.count > 0 && s.unused(o) >= 0 && !s.isWithinCap(o, 0) {
+			s.result.BeyondCap++
+		}
 	} else if scheduling && stage == simcloud.StageHook {
 		f.entitled = f.entitled && s.entitles(f)
 	}
@@ -71,6 +79,9 @@ func (s *sim) advance(f *flight) {
 	checkCovered := func(bool) {}
 	if scheduling && f.entitled {
 		checkCovered = s.watchCovered(f)
+	}
+	if scheduling && f.booking != nil {
+		checkCovered = s.watchBooked(f, stage)
 	}
 	before := s.cloudHosts()
 	outer := s.stepping
@@ -129,6 +140,8 @@ func (s *sim) land(f *flight) {
 	switch {
 	case f.moving > 0 && f.size > 0:
 		s.result.Moves.add(1, refused)
+	case n > 0 && f.booking != nil && !f.uncovered:
+		s.result.Booked.Covered += n
 	case f.entitled && !s.deleted(f):
 		if s.result.Entitled.add(n, refused); refused {
 			s.result.RefusedBy[f.cause] += n
@@ -165,10 +178,14 @@ func (s *sim) hook(ctx context.Context, body []byte) (hosts []string, err error)
 		events, f.eventsInStage = o.events, 1
 		defer func() { o.justFreed = 0 }() // It may have had what was freed meanwhile.
 	}
+	noteConsent := s.watchConsent(f, &req)
 	s.on(r, func() {
 		d, scheduleErr := r.engine.Schedule(ctx, &req)
 		hosts, err = d.Hosts, scheduleErr
 	})
+	if len(hosts) > 0 {
+		noteConsent()
+	}
 	switch {
 	case err != nil:
 		s.violate(RuleAnswer, "%v", err)

@@ -52,7 +52,7 @@ func (s *sim) newReplica() *replica {
 	r.redis.AddHook(r)
 	s.replicasStarted++
 	var err error
-	r.engine, err = enginetest.NewStepped(fmt.Sprint("replica-", s.replicasStarted), r.redis, s.cloud, s.clock)
+	r.engine, err = enginetest.NewStepped(fmt.Sprint("replica-", s.replicasStarted), r.redis, s.cloud, s.clock, s.allowBookings)
 	s.must(err)
 	return r
 }

@@ -32,8 +32,11 @@ type Result struct {
 	Taken, Capacity float64
 	// These show how far beyond the code's limits a run has gone at one instant.
 	MostHostsFreed, MostPoolsDisplaced int
+	// BeyondCap counts the requests that only a cap did not allow, and HostsAtLimit the hosts that had free RAM but no free place at a checkpoint.
+	BeyondCap, HostsAtLimit int
 
-	Kills Kills
+	Kills  Kills
+	Booked Booked
 }
 
 // Asked counts requests, and those of them that found no host.
@@ -56,7 +59,8 @@ func (r *Result) Add(o Result) {
 		r.RoomExcused[c] += o.RoomExcused[c]
 		r.Happened[c] += o.Happened[c]
 	}
-	r.Kills = r.Kills.plus(o.Kills)
+	r.Kills, r.Booked = r.Kills.plus(o.Kills), r.Booked.plus(o.Booked)
+	r.BeyondCap, r.HostsAtLimit = r.BeyondCap+o.BeyondCap, r.HostsAtLimit+o.HostsAtLimit
 	r.Batches, r.BatchesRejected = r.Batches+o.Batches, r.BatchesRejected+o.BatchesRejected
 	r.Whole, r.Reported, r.Taken, r.Capacity = r.Whole+o.Whole, r.Reported+o.Reported, r.Taken+o.Taken, r.Capacity+o.Capacity
 	r.MostHostsFreed, r.MostPoolsDisplaced = max(r.MostHostsFreed, o.MostHostsFreed), max(r.MostPoolsDisplaced, o.MostPoolsDisplaced)
@@ -86,6 +90,16 @@ type table struct {
 	totals   map[Profile]Result
 }
 
+func newTable(out io.Writer, totals map[Profile]Result) table {
+	t := table{out: out, totals: totals}
+	for _, p := range Profiles {
+		if _, ran := totals[p]; ran {
+			t.profiles = append(t.profiles, p)
+		}
+	}
+	return t
+}
+
 func (t table) begin(title string) {
 	cells := []string{title}
 	for _, p := range t.profiles {
@@ -104,12 +118,7 @@ func (t table) row(title string, cell func(Result) string) {
 
 // report prints the three tables of docs/guarantees.md, a fourth about the workload, and the targets.
 func report(out io.Writer, totals map[Profile]Result) {
-	t := table{out: out, totals: totals}
-	for _, p := range Profiles {
-		if _, ran := totals[p]; ran {
-			t.profiles = append(t.profiles, p)
-		}
-	}
+	t := newTable(out, totals)
 	t.begin("")
 	t.row("Operations", func(r Result) string { return number(r.Operations) })
 	t.row("RAM used or reserved", func(r Result) string { return fmt.Sprintf("%.1f %%", 100*r.Taken/r.Capacity) })
@@ -138,6 +147,8 @@ func report(out io.Writer, totals map[Profile]Result) {
 	for _, c := range []Cause{Bypass, HostFault, RedisOutage, CloudOutage, LeftHold} {
 		t.row(causeNames[c], func(r Result) string { return number(r.Happened[c]) })
 	}
+	t.row("Boots within a commitment's RAM but beyond its cap", func(r Result) string { return number(r.BeyondCap) })
+	t.row("Hosts at rest with free RAM but no free place", func(r Result) string { return number(r.HostsAtLimit) })
 	t.row("Most hosts freed in one sweep", func(r Result) string { return number(r.MostHostsFreed) })
 	t.row("Most pools displaced by one rack", func(r Result) string { return number(r.MostPoolsDisplaced) })
 	t.row("Pools shown as accepted at rest", func(r Result) string { return share(r.Whole, r.Whole+r.Reported) })
@@ -148,6 +159,17 @@ func report(out io.Writer, totals map[Profile]Result) {
 		t.row("Those shown as protected, with no other fault", func(r Result) string { return number(r.Kills.Judged) })
 		t.row("Their protected servers, all evacuated", func(r Result) string { return number(r.Kills.Evacuated) })
 		t.row("Their slots, all replaced", func(r Result) string { return number(r.Kills.Replaced) })
+	}
+
+	if _, ran := totals[Bookings]; ran {
+		b := table{out, []Profile{Bookings}, totals}
+		b.begin("Bookings")
+		b.row("New bookings", func(r Result) string { return asked(r.Booked.New) })
+		b.row("Changes and cancellations", func(r Result) string { return asked(r.Booked.Changes) })
+		b.row("Boots that the books prove covered, none refused", func(r Result) string { return number(r.Booked.Covered) })
+		b.row("Servers ended, all with consent", func(r Result) string { return number(r.Booked.Ended) })
+		b.row("Servers whose hint must not count, none ended", func(r Result) string { return number(r.Booked.Ignored) })
+		b.row(causeNames[MemberStays], func(r Result) string { return number(r.Happened[MemberStays]) })
 	}
 
 	fmt.Fprintln(out)

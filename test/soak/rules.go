@@ -26,15 +26,15 @@ const (
 func (s *sim) whyUncovered(f *flight, justFreed int64) Cause {
 	o := f.owner
 	spare := s.unused(o) - s.moving(o)
-	fitsAnySlot := o.divisible() && f.size == o.smallest()
+	fitsAnySlot := o.divisible() && !o.mayLackPlaces && f.size == o.smallest()
 	switch {
 	case s.outage != NoCause:
 		return s.outage
 	case o.doubt != nil:
 		return o.doubt.cause
-	case spare < 0:
+	case spare < 0 || !s.isWithinCap(o, s.moving(o)):
 		return OwnMove
-	case spare < s.leftHolds(o):
+	case spare < s.leftHolds(o) || !s.isWithinCap(o, s.moving(o)+s.leftHolds(o)):
 		return LeftHold
 	case !fitsAnySlot && f.size > justFreed:
 		return Scattered
@@ -44,7 +44,7 @@ func (s *sim) whyUncovered(f *flight, justFreed int64) Cause {
 
 // missesAHost reports whether a host has room that Nova has not offered: Placement names its
 // candidates once, before the hook is called. The slot may lie there.
-func (s *sim) missesAHost(f *flight) bool {
+func (s *sim) missesAHost(f *flight, zone string) bool {
 	var offered []string
 	if calls := f.op.Calls(); len(calls) > 0 {
 		offered = calls[0].Offered
@@ -52,7 +52,7 @@ func (s *sim) missesAHost(f *flight) bool {
 	hosts := s.cloudHosts()
 	free := s.free(hosts)
 	for _, h := range hosts {
-		if h.Zone == f.owner.zone && h.Usable() && free[h.Name] >= f.size && !slices.Contains(offered, h.Name) {
+		if h.Zone == zone && h.Usable() && free[h.Name] >= f.size && s.freePlaces(h.Name) > 0 && !slices.Contains(offered, h.Name) {
 			return true
 		}
 	}
@@ -76,7 +76,7 @@ func (s *sim) watchCovered(f *flight) func(refused bool) {
 		if cause == NoCause {
 			cause = s.whyUncovered(f, justFreed)
 		}
-		if cause == NoCause && s.missesAHost(f) {
+		if cause == NoCause && s.missesAHost(f, o.zone) {
 			cause = NotOffered
 		}
 		if f.cause = cause; cause == NoCause && refused && !s.deleted(f) {
@@ -99,7 +99,8 @@ func (s *sim) showsSlot(o *owner, req *reservations.Request) (shows bool) {
 			node := l.Host(slot.Host).Service.Node
 			lost, _ := s.excused(onHost(node))
 			offered := slices.ContainsFunc(req.Hosts, func(c reservations.Candidate) bool { return c.Node == node })
-			return offered && lost == 0 && req.Size.Fits(slot.Size)
+			hasPlace := s.serverLimit == 0 || slot.Extra.Of(reservations.Places) > 0
+			return offered && lost == 0 && hasPlace && req.Size.Fits(slot.Size)
 		})
 	})
 	return shows
@@ -133,6 +134,9 @@ func (s *sim) checkGrant(f *flight) {
 	if o := f.owner; o != nil && o.zone == zone {
 		beyond = min(max(s.used(o)+s.ownFlights(o, (*flight).grantedSize)-o.committedAtMost, 0), f.size)
 	}
+	if f.booking != nil {
+		beyond = 0
+	}
 	// What remains must be enough for all that the owners have yet to boot. A pool that may be
 	// short already counts only if it could have used this room.
 	missing := s.lacking(zone, func(o *owner) bool { return o.isWhole() || beyond >= o.smallest() })
@@ -143,4 +147,4 @@ func (s *sim) checkGrant(f *flight) {
 }
 
 // isWhole reports whether the books know that all of the pool's room is kept.
-func (o *owner) isWhole() bool { return o.doubt == nil && o.divisible() }
+func (o *owner) isWhole() bool { return o.doubt == nil && o.divisible() && !o.mayLackPlaces }

@@ -77,6 +77,8 @@ type sim struct {
 	firstCommitted                         int64
 	hostFaults, deletions, replicasStarted int
 
+	calendar
+
 	kills   []*kill
 	excuses []*excuse
 	// outage is the cause of the one under way, if any.
@@ -113,6 +115,7 @@ func Run(ctx context.Context, config Config) (Result, error) {
 
 // step starts an operation or advances one, and checks the rules.
 func (s *sim) step() {
+	s.judgeEndings() // A replica's job may be under way, and has written to Nova on the state before this step.
 	if s.rng.IntN(mostInFlight) >= len(s.flights) && !s.resting && !s.nested {
 		s.start()
 	} else if len(s.flights) > 0 {
@@ -139,6 +142,8 @@ func (s *sim) pass(d time.Duration) {
 		s.on(r, func() { r.engine.Tick(s.ctx) })
 		s.watchKills()
 	}
+	s.judgeEndings()
+	s.watchBookings()
 }
 
 func (s *sim) after(least, most time.Duration, run func()) {

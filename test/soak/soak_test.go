@@ -36,6 +36,12 @@ func TestShortRunBreaksNoRule(t *testing.T) {
 			if !profile.hasFaults() && result.Covered == 0 {
 				t.Error("the books never proved a boot covered")
 			}
+			if profile == Terms && (result.BeyondCap == 0 || result.HostsAtLimit == 0) {
+				t.Errorf("the caps bound %d boots, and the limit on servers %d hosts", result.BeyondCap, result.HostsAtLimit)
+			}
+			if b := result.Booked; profile == Bookings && min(b.New.Refused, b.Changes.All, b.Covered, b.Ended, b.Ignored) == 0 {
+				t.Errorf("the run lacks a part of a booking's life: %+v", b)
+			}
 			if profile.isWide() && result.MostHostsFreed <= 32 {
 				t.Errorf("a sweep freed room on only %d hosts", result.MostHostsFreed)
 			}
@@ -122,6 +128,21 @@ func TestItHasTeeth(t *testing.T) {
 			"the spare room for the servers of a failed host",
 			map[string][]string{"reservations/failover_schedule.go": {"c.Move && tx.isEvacuee(c)", "false"}},
 			[]string{RuleFailover}, []string{"-failover", "committed"},
+		},
+		{
+			"booked room for members",
+			map[string][]string{"reservations/booking_schedule.go": {"if h.own(c.need).Fits(room) {", "if _ = room; false {"}},
+			[]string{RuleBooked}, []string{"-profile", "bookings"},
+		},
+		{
+			"a hint being ignored once the booking is used up",
+			map[string][]string{"reservations/booking_member.go": {"taken >= b.Count", "false"}},
+			[]string{RuleConsent}, []string{"-profile", "bookings"},
+		},
+		{
+			"the ending of members",
+			map[string][]string{"internal/engine/ending.go": {"len(due) == 0 ||", "true ||"}},
+			[]string{RuleEnded}, []string{"-profile", "bookings"},
 		},
 	} {
 		t.Run(mutation.name, func(t *testing.T) {

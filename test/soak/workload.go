@@ -11,6 +11,8 @@ func (s *sim) start() {
 	switch n := s.rng.IntN(1000); {
 	case s.drillIsDue():
 		s.drill()
+	case s.Profile == Bookings && s.chance(0.15):
+		s.useBookings()
 	case n < 300:
 		s.bootOwner()
 	case n < 310: // A burst.
@@ -29,7 +31,8 @@ func (s *sim) start() {
 	case n < 996:
 		s.result.Operations++
 		s.crash()
-	case !s.Profile.hasFaults():
+	case !s.Profile.hasHostFaults():
+	case !s.Profile.hasFaults() && n != 996: // Each fault leaves everyone in doubt for a while, and terms and bookings are to be judged too.
 	case n < 999:
 		s.result.Operations++
 		s.breakHosts()
@@ -135,11 +138,16 @@ func (s *sim) move() {
 		}
 	case n < 9:
 		s.launch(&flight{op: s.cloud.StartShelve(id), then: func() {
-			s.launch(&flight{op: s.cloud.StartUnshelve(id), project: server.ProjectID, size: size, count: 1, existing: true})
+			s.unshelve(server)
 		}})
 	default:
 		s.launch(&flight{op: s.cloud.StartRebuild(id, true)})
 	}
+}
+
+func (s *sim) unshelve(server simcloud.Server) {
+	_, size := parseFlavor(server.Flavor)
+	s.launch(&flight{op: s.cloud.StartUnshelve(server.ID), project: server.ProjectID, size: size, count: 1, existing: true})
 }
 
 // launchMove follows a move through to its confirmation or revert.

@@ -14,20 +14,26 @@ const (
 	Single     Profile = "single"      // 12 hosts, and six pools of one flavor each.
 	Mixed      Profile = "mixed"       // The pools mix flavors of 16 to 128 GiB, and servers are resized.
 	Faults     Profile = "faults"      // As Mixed, with host faults, forced hosts and outages.
-	Terms      Profile = "terms"       // As Mixed, with exact, spread, capped and shared pools.
+	Terms      Profile = "terms"       // As Mixed, with exact, spread, capped and shared pools, a limit on servers per host, and host faults.
 	Wide       Profile = "wide"        // 66 hosts in three zones, 108 pools, and sizes that are no powers of two.
 	WideFaults Profile = "wide-faults" // As Wide, with the faults of Faults, and a rack that fails at once.
 	Devices    Profile = "devices"     // As Mixed, but GPUs on child providers run out, and RAM never does.
+	Bookings   Profile = "bookings"    // As Mixed, with bookings that follow each other, and host faults.
 )
 
 // Profiles lists them all.
-var Profiles = []Profile{Single, Mixed, Faults, Wide, WideFaults, Devices, Terms}
+var Profiles = []Profile{Single, Mixed, Faults, Wide, WideFaults, Devices, Terms, Bookings}
 
 func (p Profile) hasFaults() bool { return p == Faults || p == WideFaults }
 func (p Profile) isWide() bool    { return p == Wide || p == WideFaults }
 
+func (p Profile) hasHostFaults() bool { return p.hasFaults() || p == Terms || p == Bookings }
+
 // All sizes here are in GiB. Every flavor and host has a vCPU per 4 GiB.
 const gib = 1024
+
+// rootGB is the disk of every flavor.
+const rootGB = 10
 
 // group is a flavor group. A size is repeated to make it likelier.
 type group struct {
@@ -78,6 +84,8 @@ type world struct {
 	increment int64
 	// occupied is the share of each host, in percent, that strangers' servers take at the start.
 	occupied int64
+	// serverLimit is Nova's max_instances_per_host, or zero.
+	serverLimit int
 }
 
 type host struct {
