@@ -21,18 +21,23 @@ func main() {
 	operations := flag.Int("operations", 1_000_000, "operations in all")
 	perRun := flag.Int("per-run", 20_000, "operations per seed")
 	seed := flag.Uint64("seed", 1, "the first seed")
-	profile := flag.String("profile", "", "only this profile: single, mixed, faults, wide or wide-faults")
+	profile := flag.String("profile", "", fmt.Sprint("only one of the profiles ", Profiles))
 	parallel := flag.Int("parallel", 2, "runs at once")
 	trace := flag.Bool("trace", false, "print every step, to follow one seed")
 	failover := flag.String("failover", "", "protect committed or all servers, and kill hosts in every profile")
+	comparing := flag.Bool("compare-failover", false, "run faults and wide-faults without failover and with it, and print the entitled boots refused")
 	flag.Parse()
 	debug.SetGCPercent(800) // The heap is small and short-lived.
 
 	profiles := Profiles
+	if *comparing {
+		profiles = []Profile{Faults, WideFaults}
+	}
 	if *profile != "" {
 		profiles = []Profile{Profile(*profile)}
 	}
-	if !slices.Contains(Profiles, profiles[0]) || *operations < 1 || *perRun < 1 || *parallel < 1 || !slices.Contains([]string{"", "committed", "all"}, *failover) {
+	knownFailover := *failover == "" || !*comparing && slices.Contains([]string{"committed", "all"}, *failover)
+	if !slices.Contains(Profiles, profiles[0]) || *operations < 1 || *perRun < 1 || *parallel < 1 || !knownFailover {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -46,13 +51,27 @@ func main() {
 	if *trace {
 		runs[0].Trace = os.Stdout
 	}
-	if err := runAll(runs, *parallel); err != nil {
+	totals := runOrExit(runs, *parallel)
+	if !*comparing {
+		report(os.Stdout, totals)
+		return
+	}
+	for i := range runs {
+		runs[i].Failover = reservations.ProtectCommitted
+	}
+	compare(os.Stdout, totals, runOrExit(runs, *parallel))
+}
+
+func runOrExit(runs []Config, parallel int) map[Profile]Result {
+	totals, err := runAll(runs, parallel)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
 		os.Exit(1)
 	}
+	return totals
 }
 
-func runAll(runs []Config, parallel int) error {
+func runAll(runs []Config, parallel int) (map[Profile]Result, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
@@ -66,7 +85,7 @@ func runAll(runs []Config, parallel int) error {
 			}
 			result, err := run(ctx, config)
 			if err != nil {
-				return fmt.Errorf("-profile %s -seed %d: %w", config.Profile, config.Seed, err)
+				return fmt.Errorf("-profile %s -seed %d -failover=%s: %w", config.Profile, config.Seed, config.Failover, err)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -78,11 +97,8 @@ func runAll(runs []Config, parallel int) error {
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	report(os.Stdout, totals)
-	return nil
+	err := group.Wait()
+	return totals, err
 }
 
 func run(ctx context.Context, config Config) (Result, error) {

@@ -116,6 +116,20 @@ func (t table) row(title string, cell func(Result) string) {
 	fmt.Fprintf(t.out, "| %s |\n", strings.Join(cells, " | "))
 }
 
+// compare prints the same runs without failover and with it.
+func compare(out io.Writer, without, with map[Profile]Result) {
+	for _, part := range []struct {
+		title  string
+		totals map[Profile]Result
+	}{{"Without failover", without}, {"With `-failover committed`", with}} {
+		t := newTable(out, part.totals)
+		t.begin(part.title)
+		t.row("Entitled boots", func(r Result) string { return number(r.Entitled.All) })
+		t.row("Refused", func(r Result) string { return share(r.Entitled.Refused, r.Entitled.All) })
+		t.row("Refused after a host's fault", func(r Result) string { return share(r.RefusedBy[HostFault], r.Entitled.All) })
+	}
+}
+
 // report prints the three tables of docs/guarantees.md, a fourth about the workload, and the targets.
 func report(out io.Writer, totals map[Profile]Result) {
 	t := newTable(out, totals)

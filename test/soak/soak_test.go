@@ -100,6 +100,15 @@ func TestReportPrintsAMiss(t *testing.T) {
 	}
 }
 
+func TestComparisonPrintsBothShares(t *testing.T) {
+	var text strings.Builder
+	compare(&text, map[Profile]Result{Faults: {Entitled: Asked{200, 10}}}, map[Profile]Result{Faults: {Entitled: Asked{100, 1}}})
+	without, with, _ := strings.Cut(text.String(), "-failover committed")
+	if !strings.Contains(without, "| Refused | 10 (5 %) |") || !strings.Contains(with, "| Refused | 1 (1 %) |") {
+		t.Errorf("the comparison is:\n%s", &text)
+	}
+}
+
 // The simulation is built again with a safeguard cut out of the source, and must notice.
 func TestItHasTeeth(t *testing.T) {
 	t.Parallel()
