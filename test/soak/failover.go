@@ -82,7 +82,8 @@ func (s *sim) killHost(h host) {
 // isProtected judges by the books. Of an owner that is beyond its commitment they do not say which servers are within it.
 func (s *sim) isProtected(f *flight) bool {
 	o := f.owner
-	return s.Failover == reservations.ProtectAll || o != nil && o.zone == f.flees.host.zone && s.unused(o)-s.leftHolds(o) >= 0
+	mayCount := o != nil && o.zone == f.flees.host.zone && !s.outsiders[f.op.ServerID()]
+	return s.Failover == reservations.ProtectAll || mayCount && s.unused(o)-s.leftHolds(o) >= 0
 }
 
 // watchKills runs after each step. In the change in which the ledger learns of a kill, every slot must leave the host.

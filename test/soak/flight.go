@@ -150,6 +150,7 @@ func (s *sim) land(f *flight) {
 		s.result.Others.add(n, refused)
 	}
 	if f.op.Err() == nil {
+		s.noteOutsiders(f)
 		if f.then != nil {
 			f.then()
 		}

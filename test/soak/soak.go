@@ -73,6 +73,8 @@ type sim struct {
 	stepping *flight
 	servers  []string
 	timers   []timer
+	// outsiders has the servers that a guest has booted beyond a shared commitment. They never enter its pool.
+	outsiders map[string]bool
 	// firstCommitted is the sum of the commitments at the start.
 	firstCommitted                         int64
 	hostFaults, deletions, replicasStarted int
@@ -97,7 +99,7 @@ type timer struct {
 func Run(ctx context.Context, config Config) (Result, error) {
 	s := &sim{
 		Config: config, ctx: ctx, rng: rand.New(rand.NewPCG(config.Seed, 1)), world: newWorld(config.Profile),
-		clock: clockwork.NewFakeClockAt(time.Date(2027, time.January, 4, 9, 0, 0, 0, time.UTC)),
+		clock: clockwork.NewFakeClockAt(time.Date(2027, time.January, 4, 9, 0, 0, 0, time.UTC)), outsiders: map[string]bool{},
 	}
 	defer s.close()
 	s.build()

@@ -39,6 +39,15 @@ func (o *owner) projects() []string {
 	return []string{o.project, o.guest}
 }
 
+// noteOutsiders is called when an operation has succeeded. A guest's server enters the pool only by a create or an unshelve.
+func (s *sim) noteOutsiders(f *flight) {
+	if f.count > 0 && f.owner != nil && f.project == f.owner.guest {
+		for _, id := range f.op.ServerIDs() {
+			s.outsiders[id] = !f.entitled
+		}
+	}
+}
+
 // capLeft returns the cores and the disk that an owner's cap allows beside its servers. What it does not bound is ample.
 func (s *sim) capLeft(o *owner, committed int64) (cores, diskGB int64) {
 	cores, diskGB = math.MaxInt32, math.MaxInt32
