@@ -73,6 +73,7 @@ func (l *Ledger) swapAvoidance(a *avoidance, remove bool) *avoidance {
 	if len(l.avoidances[a.Pool]) == 0 {
 		delete(l.avoidances, a.Pool)
 	}
+	l.failover.spareVersion++ // The pool's pieces may have lost a place in the spare, or gained one.
 	if p := l.pools[a.Pool]; p != nil {
 		l.touchPool(p)
 	}

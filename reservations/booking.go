@@ -252,16 +252,8 @@ func sameSize(a, b Flavor) bool { return a.Name == b.Name && a.Size(false) == b.
 // bookedNeed is what one server of a booking asks of any host.
 func (l *Ledger) bookedNeed(b *Booking) space { return l.need(b.Flavor, b.Flavor.Size(false)) }
 
-// pieceOf is the room that a host keeps for one server of a booking. As in a slot, that is
-// enough whichever card Nova takes, and however other servers have spread over the cards.
-func (h *host) pieceOf(b *Booking, need space) space {
-	size := h.own(need)
-	if len(h.kinds) > 0 && need.extra.devices != "" {
-		taken, slack := h.mostTaken(b.Flavor)
-		size.extra.devices = taken.Add(slack).devices
-	}
-	return size
-}
+// pieceOf is the room that a host keeps for one server of a booking.
+func (h *host) pieceOf(b *Booking, need space) space { return h.withAnyCard(b.Flavor, need) }
 
 // hostRule says which hosts can keep a booking's room.
 type hostRule struct {

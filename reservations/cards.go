@@ -259,6 +259,17 @@ func (h *host) mostTaken(f Flavor) (taken, slack Extra) {
 	return taken, slack
 }
 
+// withAnyCard is the room to keep for one server of a flavor. As in a slot, that is
+// enough whichever card Nova takes, and however other servers have spread over the cards.
+func (h *host) withAnyCard(f Flavor, need space) space {
+	size := h.own(need)
+	if len(h.kinds) > 0 && need.extra.devices != "" {
+		taken, slack := h.mostTaken(f)
+		size.extra.devices = taken.Add(slack).devices
+	}
+	return size
+}
+
 // leadsItsGroup is true for one of the requests of each group.
 func (r deviceRequest) leadsItsGroup() bool {
 	return !slices.ContainsFunc(r.beside, func(class string) bool { return class < r.class && IsDeviceClass(class) })

@@ -173,10 +173,16 @@ func (l *Ledger) needToMove(a *Allocation) space {
 	return a.space()
 }
 
-// flavorOf finds a server's flavor, unless Nova has deleted it or not listed the server yet.
+// flavorOf finds a server's flavor, unless Nova has deleted it, or has neither listed the server nor asked us for its host.
 func (l *Ledger) flavorOf(a *Allocation) (Flavor, bool) {
-	if s, g := l.Server(a.Consumer), l.groups[l.presentGroup(a.Group)]; s != nil && g != nil {
-		if i := slices.IndexFunc(g.Flavors, func(f Flavor) bool { return f.Name == s.Flavor }); i >= 0 {
+	if in, g := l.instances[a.Consumer], l.groups[l.presentGroup(a.Group)]; in != nil && g != nil {
+		var name string
+		if hold := in.holdOn(a.Host); hold != nil {
+			name = hold.Flavor
+		} else if in.server != nil {
+			name = in.server.Flavor
+		}
+		if i := slices.IndexFunc(g.Flavors, func(f Flavor) bool { return f.Name == name }); i >= 0 {
 			f := g.Flavors[i]
 			if a.Size[DiskGB] < f.Size(false)[DiskGB] {
 				f.RootGB = 0 // It boots from a volume.

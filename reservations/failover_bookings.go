@@ -19,10 +19,15 @@ func (l *Ledger) appendBooked(parts []loadPart, h *host) []loadPart {
 	seen := map[[2]string]bool{}
 	for _, id := range slices.Sorted(maps.Keys(h.calendar.bookings)) {
 		b := h.calendar.bookings[id]
-		if size := h.own(l.bookedNeed(b)); part.booked == nil || size == part.size {
+		switch size := h.pieceOf(b, l.bookedNeed(b)); {
+		case part.booked == nil && size.extra.devices != "":
+			part.size, part.flavor = size, &b.Flavor // Another host may have other cards that will do.
+		case part.booked == nil:
 			part.size = size
-		} else {
-			part.size = peak
+		case size != part.size:
+			part.size, part.flavor = peak, nil
+		case part.flavor != nil && part.flavor.Name != b.Flavor.Name:
+			part.flavor = nil
 		}
 		if kind := [2]string{b.Project, b.Flavor.Name}; !seen[kind] {
 			seen[kind], part.project, part.booked = true, b.Project, append(part.booked, l.hostRuleOf(b))

@@ -14,11 +14,11 @@ func (tx *Tx) serveEvacuees() {
 	}
 }
 
-// placeEvacuees gives the protected servers of a zone's failed hosts their places, and takes back those that are not needed.
+// placeEvacuees gives the protected servers of a zone's failed hosts their places, and takes back those that are of no use.
 func (tx *Tx) placeEvacuees(z *zone) {
 	for _, h := range tx.carriersIn(z) {
 		for _, place := range h.places() {
-			if !h.takesSlots() || tx.failedHome(place.Instance) == nil {
+			if part := tx.partOf(tx.failedHome(place.Instance), tx.instances[place.Instance]); part == nil || !tx.hasPlace(part) {
 				tx.givePlaceBack(place.Instance)
 			}
 		}

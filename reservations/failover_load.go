@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // loadPart is a part of a host's protected load that needs its room on one other host: a server, a piece of a slot, or booked room.
@@ -14,11 +15,12 @@ type loadPart struct {
 	booked []*hostRule
 	// kept is what a piece stands for.
 	kept Amount
-	// server is nil for a piece. A server that is asking for a host has a flavor, and any other an allocation.
+	// server is nil for a piece. It has an allocation unless it is asking for a host.
 	server     *instance
-	flavor     *Flavor
 	allocation *Allocation
 	peers      *ServerGroup
+	// flavor is set for a server that is asking for a host, and for a server or booked room that has devices.
+	flavor *Flavor
 	// project is the server's, which in a shared pool may not be the pool's.
 	project string
 }
@@ -140,9 +142,13 @@ func (l *Ledger) loadOf(h *host) *hostLoad {
 	load := &hostLoad{version: l.loadsVersion(), parts: make([]loadPart, 0, len(h.slots)+len(h.allocations)/2)}
 	addServer := func(a *Allocation, in *instance) {
 		if p := l.poolFor(a.owner(), h); l.protects(h.zone, p, in) && !l.isBookedOn(h, in.id) {
-			load.parts = append(load.parts, loadPart{
-				size: l.needToMove(a), pool: p, server: in, allocation: a, project: a.Project, peers: l.failover.groupOf[in.id],
-			})
+			part := loadPart{size: a.space(), pool: p, server: in, allocation: a, project: a.Project, peers: l.failover.groupOf[in.id]}
+			if a.Extra.devices != "" {
+				if f, known := l.flavorOf(a); known && f.hasDevices { // Another host may have other cards that will do.
+					part.size, part.flavor = l.need(f, a.Size), new(f)
+				}
+			}
+			load.parts = append(load.parts, part)
 		}
 	}
 	for _, a := range h.allocations {
@@ -229,12 +235,19 @@ func (l *Ledger) sizeOn(h *host, part *loadPart) space {
 	if part.isPiece() && !l.capped(part.pool) {
 		return h.shape(l.groupOf(part.pool), part.kept)
 	}
+	if part.flavor != nil {
+		return h.withAnyCard(*part.flavor, part.size)
+	}
 	return h.own(part.size)
 }
 
 // suitsPart reports whether Nova, or the planner, would put the part on a host that had the room.
 func (l *Ledger) suitsPart(h *host, part *loadPart) bool {
 	p := part.pool
+	// Room that is copied as it stands names the kinds of cards that its present host has.
+	if isCopied := p == nil && part.flavor == nil || part.isPiece() && l.capped(p); isCopied && !h.hasDevicesFor(part.size) {
+		return false
+	}
 	if p == nil {
 		return !slices.ContainsFunc(part.booked, func(r *hostRule) bool { return r.unsuited(h) != objection{} })
 	}
@@ -255,7 +268,8 @@ func (l *Ledger) suitsPart(h *host, part *loadPart) bool {
 	return !part.peers.tiesDown() && l.acceptsServer(h, part)
 }
 
-// acceptsServer is true of a server whose flavor Nova no longer has, since we know nothing against it.
+// acceptsServer reports whether a server's flavor allows a host. Nova still holds a server to a flavor that has been
+// deleted. We no longer know what that required, so the host must have the custom traits of the server's present one.
 func (l *Ledger) acceptsServer(h *host, part *loadPart) bool {
 	if part.flavor != nil {
 		return h.accepts(*part.flavor)
@@ -264,6 +278,10 @@ func (l *Ledger) acceptsServer(h *host, part *loadPart) bool {
 	if h.pieceSizes(l.groups[l.presentGroup(a.Group)], RAM).largest() >= a.Size.Charge()[RAM] {
 		return true // It takes every flavor of the group up to that size, which is remembered.
 	}
-	f, known := l.flavorOf(a)
-	return !known || h.accepts(f)
+	if f, known := l.flavorOf(a); known {
+		return h.accepts(f)
+	}
+	return !slices.ContainsFunc(l.hosts[a.Host].facts.Inventory.Traits, func(trait string) bool {
+		return strings.HasPrefix(trait, "CUSTOM_") && !h.facts.hasTrait(trait)
+	})
 }

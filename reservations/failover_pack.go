@@ -168,7 +168,18 @@ func (l *Ledger) atRisk(h *host) []loadPart {
 	if h.usable {
 		return parts
 	}
-	return slices.DeleteFunc(slices.Clone(parts), func(part loadPart) bool { return part.server == nil || l.failover.placeOf[part.server.id] != nil })
+	return slices.DeleteFunc(slices.Clone(parts), func(part loadPart) bool { return part.server == nil || l.hasPlace(&part) })
+}
+
+// hasPlace reports whether a server has a planned place that Nova would still accept. The
+// place's host may since have lost a trait, say, or got another member of the server's group.
+func (l *Ledger) hasPlace(part *loadPart) bool {
+	h := l.failover.placeOf[part.server.id]
+	if h == nil || !h.takesSlots() || !l.suitsPart(h, part) {
+		return false
+	}
+	g := part.peers
+	return g == nil || g.MostPerHost == 0 || l.peersOn(h, g, part.server) < g.MostPerHost
 }
 
 // prove finds out whether a host is protected.

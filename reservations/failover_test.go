@@ -227,3 +227,69 @@ func TestChangesThatCountOnTheSameSpareConflict(t *testing.T) {
 		t.Errorf("the trim changes the sums by %+v, want less in slots on h2", trim.Rooms)
 	}
 }
+
+func TestPlaceIsMovedWhenAPeerComesToItsHost(t *testing.T) {
+	c := newTestCloud(t, gibs{"h1": 256, "h2": 256, "h3": 256})
+	c.give("alpha", 64, nil)
+	id := c.run("alpha", "h1", 64)
+	c.protect(ProtectCommitted)
+	c.takeDown("h1")
+	first := c.FailoverStatus("a").Moves[0].To
+	c.put(&ServerGroup{ID: "apart", MostPerHost: 1, Members: []string{id, c.run("beta", first, 16)}})
+	if s := c.FailoverStatus("a"); len(s.Exposed) != 1 {
+		t.Errorf("failover = %+v, want h1 exposed, since Nova would refuse the place", s)
+	}
+	c.do(func(tx *Tx) { tx.KeepSpare("a") })
+	if s := c.FailoverStatus("a"); len(s.Exposed) > 0 || len(s.Moves) != 1 || s.Moves[0].To == first {
+		t.Errorf("failover = %+v, want a place away from %s", s, first)
+	}
+}
+
+func TestProofIsForgottenWhenAPoolAvoidsTheSpare(t *testing.T) {
+	c := newTestCloud(t, gibs{"h1": 256, "h2": 256, "h3": 256})
+	c.give("alpha", 64, gibs{"h1": 64})
+	c.protect(ProtectCommitted)
+	spareHost := c.FailoverStatus("a").SpareHosts[0]
+	c.put(&avoidance{Pool: poolOf("alpha"), Host: spareHost, Until: testTime.Add(time.Hour)})
+	if s := c.FailoverStatus("a"); len(s.Exposed) != 1 {
+		t.Errorf("failover = %+v, want h1 exposed, since its slot may not go to %s", s, spareHost)
+	}
+}
+
+func TestServerThatNovaHasNotListedKeepsItsFlavor(t *testing.T) {
+	ssd := flavorOf(16, 4, 0)
+	ssd.Name, ssd.ExtraSpecs = "ssd", map[string]string{"trait:HW_CPU_X86_AVX2": "required"}
+	c := newTestCloud(t, gibs{"h1": 16, "h2": 256, "h3": 64})
+	c.put(&Catalog{append([]Flavor{ssd}, evenFlavors...)})
+	for _, host := range []string{"h1", "h3"} {
+		c.edit(host, func(h *Host) { h.Inventory.Traits = []string{"HW_CPU_X86_AVX2"} })
+	}
+	c.put(&Commitment{ID: "c", Source: Local, PoolKey: poolOf("alpha"), Resource: RAM, Amount: 16 << 10, Status: Confirmed, Revision: 1, Placed: 1},
+		&Slot{Host: "h1", Pool: poolOf("alpha"), Kept: Amount{RAM: 16 << 10}, Size: sizeOf(16)},
+		&Failover{Zone: "a", Protect: ProtectCommitted}, &Spare{Host: "h2", Size: sizeOf(64)})
+	req := c.request("alpha", 16)
+	req.Flavor, req.Hosts = ssd, req.Hosts[:1]
+	c.schedule(req)
+	if s := c.FailoverStatus("a"); len(s.Exposed) == 0 && !slices.Contains(s.SpareHosts, "h3") {
+		t.Errorf("failover = %+v, want spare room on the other host with the trait", s)
+	}
+}
+
+func TestSpareKeepsPlacesUnderTheLimitOnServers(t *testing.T) {
+	c := newTestCloud(t, gibs{"h1": 256, "h2": 256, "h3": 256})
+	c.put(&Scheduler{Filters: []string{"NumInstancesFilter"}, MaxServersPerHost: 4})
+	c.do(func(tx *Tx) { tx.CountPlaces() })
+	c.protect(ProtectCommitted)
+	c.accept(onTerms("web", "alpha", 48, exactly(16)))
+	_, host := c.land(c.request("alpha", 16))
+	c.boots("alpha", 16)
+	c.fill()
+	if shown, _ := c.HostFailover(host); shown.Exposed || c.wantSurvival(host, rand.New(rand.NewPCG(1, 0))) == 0 {
+		t.Errorf("%s is %+v, want it protected and its servers evacuated", host, shown)
+	}
+	for id, h := range c.hosts {
+		if n := len(h.allocations) + len(h.unclaimed); n > 4 {
+			t.Errorf("%s has %d servers", id, n)
+		}
+	}
+}
