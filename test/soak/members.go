@@ -157,7 +157,7 @@ func (s *sim) changeConsents(b *booking, window int, end time.Time, fewer int64,
 		if consents || m.joinedAmidChange || end.After(m.until) {
 			m.until = end
 		}
-		m.sure, m.joinedAmidChange = m.sure && !(consents && fewer > 0), false
+		m.sure, m.joinedAmidChange = m.sure && (!consents || fewer <= 0), false
 	}
 }
 
