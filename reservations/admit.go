@@ -48,6 +48,7 @@ type standing struct {
 // admit places what a batch adds to a pool, and reports whether it is all there in whole pieces.
 // A pool that was incomplete before may grow, as long as it ends up lacking no more than it did.
 func (tx *Tx) admit(p *pool, r Resource, before standing, widened bool) bool {
+	tx.unprotectedSlots = false // An earlier pool of the batch may have set it, and then found another way.
 	if grows := p.committed()[r] > before.committed[r]; grows && tx.obstacleOf(p) != "" {
 		return false
 	}
@@ -141,6 +142,9 @@ func (tx *Tx) reject(p *pool, r Resource, asked int64, start savepoint) *Rejecti
 	} else {
 		rejection.Cause = cmp.Or(raise, tx.whyRejected(d, r, asked))
 		rejection.Cause = tx.withFailoverCause(rejection.Cause, p.key.Zone)
+		if tx.unprotectedSlots { // WouldFit only estimates the spare, and this amount has just been tried.
+			rejection.Fits = max(min(rejection.Fits, asked-tx.zone(p.key.Zone).pieceSizes(d.group, r).smallest()), 0)
+		}
 	}
 	return rejection
 }

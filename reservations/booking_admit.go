@@ -31,6 +31,8 @@ type Clash struct {
 	Next time.Time
 	// Cause is set if no host would take the flavor at any time.
 	Cause string
+	// Failover is set if the zone keeps room for failover, which a booking cannot have.
+	Failover bool
 }
 
 func (c *Clash) Error() string {
@@ -175,7 +177,7 @@ func (l *Ledger) pinnedFits(b *Booking, i int) (n int64) {
 
 func (l *Ledger) clash(b *Booking, i int, fits int64) *Clash {
 	o := b.Occurrences[i]
-	c := &Clash{Occurrence: i, Start: o.Start, End: o.End, Fits: fits}
+	c := &Clash{Occurrence: i, Start: o.Start, End: o.End, Fits: fits, Failover: l.zone(b.Zone).hasFailover()}
 	if next := l.Openings(b, o.End.Sub(o.Start), o.Start.Add(time.Second), 1); len(next) > 0 && l.bookings[b.ID] == nil {
 		c.Next = next[0].Start
 	}

@@ -275,6 +275,9 @@ func bookingError(b *reservations.Booking, err error) error {
 	}
 	failure := conflict("occurrence %d, from %s to %s, has room for %d of %s of flavor %s in %s", c.Occurrence+1,
 		c.Start.Format(time.RFC3339), c.End.Format(time.RFC3339), c.Fits, size.Count(int(b.Count), "server"), b.Flavor.Name, b.Zone)
+	if c.Failover {
+		failure.Detail += ", beside what is kept for failover"
+	}
 	switch {
 	case c.Cause != "":
 		failure.Detail += "; " + c.Cause

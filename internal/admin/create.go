@@ -260,10 +260,14 @@ func noSuchGroup(l *reservations.Ledger, name string) *Error {
 }
 
 func checkZone(l *reservations.Ledger, zone string) *Error {
-	if zones := l.Zones(); !slices.Contains(zones, zone) {
+	switch zones := l.Zones(); {
+	case slices.Contains(zones, zone):
+		return nil
+	case zone == "":
+		return Invalid("zone", "name a zone; this cloud has %s", some(zones))
+	default:
 		return Invalid("zone", "no host is in a zone %q; there are %s", zone, some(zones))
 	}
-	return nil
 }
 
 // some lists the first few names, for an error message.

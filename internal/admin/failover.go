@@ -154,6 +154,9 @@ func failoverNote(d *history.Decision) string {
 }
 
 func whyKeptForFailover(x reservations.Dropped, size reservations.Resources) string {
+	if x.Short.Class != "" {
+		return fmt.Sprintf("%s: what the server needs is kept for failover.", shortClass(x.Short.Class))
+	}
 	if size.Fits(x.Open.Sub(x.Slots).Sub(x.Spare).Add(x.OwnSlot)) {
 		return "It fits, but the room that is kept for failover could not take this host's load with one more server."
 	}

@@ -6,6 +6,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/slotkeeper/slotkeeper/internal/sim/simcloud"
+	"github.com/slotkeeper/slotkeeper/internal/testkit/apptest"
+	"github.com/slotkeeper/slotkeeper/internal/testkit/enginetest"
+	"github.com/slotkeeper/slotkeeper/openapi"
+	"github.com/slotkeeper/slotkeeper/reservations"
 )
 
 func TestFailoverFromPreviewToEvacuation(t *testing.T) {
@@ -64,4 +70,25 @@ func TestExportHasFailover(t *testing.T) {
 	s.ok("failover show").says("all", "protected")
 	s.ok(restore(s, document)).lacks("has changed")
 	s.ok("log").says("failover.restore")
+}
+
+func TestRefusalsNameWhatIsKeptForFailover(t *testing.T) {
+	s := shellOn(t, apptest.Config{Server: noAuth, World: enginetest.Config{
+		Hosts: []int64{128, 128}, Policy: func(p *reservations.Policy) { p.Bookings.OnEnd = reservations.Shelve },
+	}, Prepare: func(w *enginetest.World) {
+		w.Must(w.Cloud.AddCards("hv-1", 1, "VGPU", 1))
+		w.Must(w.Cloud.AddCards("hv-2", 1, "VGPU", 1))
+		w.Must(w.Cloud.AddFlavor(simcloud.Flavor{Name: "gpu", MemoryMB: 4096, VCPUs: 1, ExtraSpecs: map[string]string{"resources:VGPU": "1"}}))
+	}})
+	s.ok("failover enable az-a")
+	s.ok("commitment create alpha --flavor gpu --count 1")
+	stranger, _ := s.TryBoot("beta", "gpu")
+	s.Run(2 * time.Second)
+	s.ok("explain", stranger).says("VGPU: what the server needs is kept for failover")
+	const booking = "booking create beta --flavor c16_m64 --count 3 --duration 3h"
+	s.run(exitNoRoom, booking).says("beside what is kept for failover")
+
+	s.AddHost("hv-b", "az-b", 256)
+	s.Within(timeToNotice, "the zone is known", func() bool { return len(decoded[openapi.Status](s, "status").Zones) == 2 })
+	s.run(exitUsage, booking).says("name a zone; this cloud has az-a, az-b")
 }

@@ -145,3 +145,44 @@ func TestPlaceOnAHostThatNoLongerSuitsIsReplaced(t *testing.T) {
 		t.Errorf("failover = %+v, want a place on hv-2", s)
 	}
 }
+
+// What fit offers under failover must be accepted, and no more than that.
+func TestFitLeavesOutTheDevicesThatTheSpareWouldNeed(t *testing.T) {
+	for name, tc := range map[string]struct {
+		cards []int
+		want  int64
+	}{
+		"the emptiest host has too few": {[]int{1, 2, 2}, 3},
+		"the emptiest host has none":    {[]int{0, 2, 2, 2}, 4},
+		"one host has them all":         {[]int{4, 0, 0}, 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := deviceCloud(t, len(tc.cards), map[string]specs{"gpu": {"resources:VGPU": "1"}})
+			for i, n := range tc.cards {
+				if n > 0 {
+					w.Must(w.Cloud.AddCards(fmt.Sprint("hv-", i+1), n, "VGPU", 1))
+				}
+			}
+			w.Start()
+			setFailover(w, reservations.ProtectCommitted)
+			c := serversOf(w, "alpha", "gpu", tc.want)
+			var fits int64
+			w.Engine().Store().View(func(l *reservations.Ledger) { fits = l.WouldFit(&c) })
+			if fits != c.Amount {
+				t.Errorf("%d GiB would fit, want %d", fits/GiB, c.Amount/GiB)
+			}
+			wantRejection(w, serversOf(w, "alpha", "gpu", tc.want+1), fmt.Sprintf("%d GiB would fit", c.Amount/GiB))
+			w.Must(w.Change(c))
+		})
+	}
+}
+
+func TestRefusalNeverOffersWhatItHasRefused(t *testing.T) {
+	w := deviceCloud(t, 2, map[string]specs{"gpu": {"resources:VGPU": "1"}})
+	w.Must(w.Cloud.AddCards("hv-1", 1, "VGPU", 1, "CUSTOM_OLD"))
+	w.Must(w.Cloud.AddCards("hv-2", 1, "VGPU", 1, "CUSTOM_NEW"))
+	w.Start()
+	setFailover(w, reservations.ProtectCommitted)
+	w.Must(w.Change(serversOf(w, "alpha", "gpu", 1)))
+	wantRejection(w, serversOf(w, "beta", "gpu", 1), "4 GiB more asked for, 0 GiB would fit")
+}
