@@ -184,8 +184,8 @@ func repeats(c, old *reservations.Commitment, item openapi.NewCommitment) bool {
 		(c.Status == reservations.Confirmed || old.Status == c.Status)
 }
 
-// culprit finds the commitment with which a batch stops fitting. A rejection says what
-// would fit with none of the batch, so the pools that were admitted first are placed again.
+// culprit finds the commitment with which a batch stops fitting. A rejection's figures are
+// for a cloud with none of the batch, so the pools that were admitted first are placed again.
 func culprit(tx *reservations.Tx, changes []reservations.Commitment, r reservations.Rejection) (id string, _ *Error) {
 	var own, earlier []reservations.Commitment
 	for _, c := range changes {
@@ -203,6 +203,9 @@ func culprit(tx *reservations.Tx, changes []reservations.Commitment, r reservati
 	crowded := len(earlier) > 0 && tx.Commit(earlier, true) == nil
 	if crowded {
 		r.Fits = tx.WouldFit(&own[0])
+		if again, ok := errors.AsType[*reservations.Rejection](tx.Commit(own, true)); ok {
+			r = *again // Its cause has the room that the others leave.
+		}
 	}
 	var sum int64
 	for _, c := range own {
@@ -212,7 +215,7 @@ func culprit(tx *reservations.Tx, changes []reservations.Commitment, r reservati
 	}
 	err := rejected(&r)
 	if crowded && !r.NoHost {
-		err.Detail += " beside other items of the batch"
+		err.Detail += "; these figures count the batch's other items"
 	}
 	return id, err
 }

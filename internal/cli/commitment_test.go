@@ -75,7 +75,7 @@ func TestImportIsWholeOrNothingAndNamesRows(t *testing.T) {
 	s.stdin = "Title\nproject,amount,zone\nalpha,64 GiB,az-a\n\nnobody,64 GiB,az-a\nbeta,64 GiB,az-x\ngamma,1 TiB,az-a\n"
 	s.run(exitUsage, "commitment import -").says(`line 5: project: Keystone has no project "nobody" line 6: zone: no host is in a zone "az-x"`, "line 7: not enough capacity").lacks("items[")
 	s.stdin = "project,amount\nalpha,128 GiB\nbeta,256 GiB\n"
-	s.run(exitNoRoom, "commitment import -").says("line 3: not enough capacity")
+	s.run(exitNoRoom, "commitment import -").says("line 3: not enough capacity", "128 GiB would fit", "the free room is 128 GiB", "count the batch's other items")
 	s.stdin = "project,amount\nalpha,64 GiB\nbeta,64 GB\n"
 	s.run(exitUsage, "commitment import -").says("line 3", "64GiB")
 	s.stdin = "project,project_id,amount\nbeta,alpha,64 GiB\n"

@@ -186,6 +186,10 @@ func (r *rig) pause(d time.Duration) func() { return func() { r.Sleep(d) } }
 func (r *rig) judge() {
 	const beyond = 20 // So many ask for room that is not there.
 	t := &tally{}
+	if r.failover != "" { // The cloud's books know no spare, and would call it free.
+		_, err := r.SetFailover(r.serving[0], r.admin, "")
+		must(err)
+	}
 	fill := func() { r.share(8, max(r.cloud.spare(), 0)+beyond, func(int) { r.boot(t, stranger) }) }
 	r.within(15*time.Second, func() bool {
 		fill()

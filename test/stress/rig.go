@@ -105,6 +105,9 @@ const nearby = time.Millisecond
 
 // deploy starts a cloud, Redis behind its proxy, and the replicas, and waits until all slots are placed.
 func (r *rig) deploy(l layout, roundTrip time.Duration) {
+	if r.failover != "" && l.free > 0 { // The scenario counts on its free room, so the spare gets two hosts' worth more.
+		l.free += 2 * piecesPerHost
+	}
 	r.buildCloud(l)
 	r.startRedis(roundTrip)
 	r.startReplicas()
