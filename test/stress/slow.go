@@ -138,12 +138,14 @@ func expiry(r *rig) {
 	r.awaitSlots()
 	end := time.Now().Add(2*time.Second + time.Duration(r.scale*float64(8*time.Second)))
 	ending := r.newBatch("ending", r.scaled(batchSize), end)
+	lasting := r.status().Commitments
 	r.commit(ending)
 	if time.Until(end) < time.Second {
 		must(fmt.Errorf("the commitments were made only %s before their end", time.Until(end)))
 	}
 	r.Sleep(time.Until(end) - time.Second/2)
 	r.reportOwners(r.hookBeside("their end", quiet, anyNumber, r.pause(3*time.Second)))
+	r.until("the commitments have ended", func() bool { return r.status().Commitments == lasting })
 
 	// Most of the room is committed again, which shows that it came free and leaves less for strangers to fill.
 	for _, item := range ending.Items {
