@@ -43,6 +43,16 @@ func (s *sim) cloudHosts() []simcloud.Host {
 	return hosts
 }
 
+// spareGiB is what a host's spare takes of the capacity in the books. Its margin may keep RAM that has no GPU beside it.
+func (s *sim) spareGiB(h simcloud.Host, status reservations.HostStatus) int64 {
+	ram := status.Spare[reservations.MemoryMB] / gib
+	if s.Profile != Devices {
+		return ram
+	}
+	withoutGPUs := (spareRAM - 1) * h.Capacity.MemoryMB / gib
+	return max(status.Extra.Spare.Of(gpuClass)*gibPerGPU, ram-withoutGPUs)
+}
+
 func (s *sim) compareDevices(l *reservations.Ledger, h simcloud.Host) {
 	status, _ := l.HostStatus(h.ID)
 	if _, used := s.cloud.Devices(h.Name, gpuClass); status.Extra.Running.Of(gpuClass) != used {

@@ -113,7 +113,7 @@ func (s *sim) checkSlotsAreReal() {
 	s.view(func(l *reservations.Ledger) {
 		for _, h := range hosts {
 			status, _ := l.HostStatus(h.ID)
-			slots := status.Slots.Add(status.Spare)[reservations.MemoryMB] / gib
+			slots := status.Slots[reservations.MemoryMB]/gib + s.spareGiB(h, status)
 			if slots > 0 && s.judge(slots-max(free[h.Name], 0), onHost(h.Name)) {
 				s.violate(RuleSlots, "%s has %d GiB in slots and spare, and room for %d", h.Name, slots, free[h.Name])
 			}
