@@ -18,15 +18,20 @@ func (tx *Tx) weighFailover(c *call) {
 	if !c.SoftGroup {
 		leadWithoutSpare(c.ranked)
 	}
-	dropped := 0
+	var lastResorts []*option
+	failed := 0
 	for _, o := range c.ranked {
-		if tx.keepsProtection(c, o, dropped) {
+		if tx.keepsProtection(c, o, failed) {
 			break
 		}
-		o.withhold(KeptForFailover)
-		dropped++
+		if failed++; o.counted && o.lacking(c.need).IsZero() {
+			o.tier = tierMoveSlot // It could have its pool's slot if the host had no free room at all.
+			lastResorts = append(lastResorts, o)
+		} else {
+			o.withhold(KeptForFailover)
+		}
 	}
-	c.ranked = c.ranked[dropped:]
+	c.ranked = append(c.ranked[failed:], lastResorts...)
 }
 
 // isEvacuee is false in a resize to a larger flavor, for which no room was kept.

@@ -293,3 +293,15 @@ func TestSpareKeepsPlacesUnderTheLimitOnServers(t *testing.T) {
 		}
 	}
 }
+
+// Free room beside a slot must not take from a migration the slot that it could have used without that room.
+func TestMoveKeepsItsPoolsSlotWhereItWouldBeExposed(t *testing.T) {
+	c := newTestCloud(t, gibs{"h1": 32, "h2": 32})
+	c.give("alpha", 32, gibs{"h2": 16})
+	id := c.run("alpha", "h1", 16)
+	c.run("beta", "h1", 16)
+	c.put(&Failover{Zone: "a", Protect: ProtectCommitted})
+	if to := c.evacuate(&Allocation{Host: "h1", Consumer: id, Project: "alpha", Size: sizeOf(16)}); to != "h2" {
+		t.Errorf("the server was sent to %q, want h2", to)
+	}
+}
