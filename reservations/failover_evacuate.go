@@ -44,8 +44,14 @@ func (l *Ledger) failedHome(server string) *host {
 	if in == nil {
 		return nil
 	}
+	hasFailedWithIt := func(h *host) bool { return h != nil && !h.usable && l.partOf(h, in) != nil }
 	for _, a := range in.allocations {
-		if h := l.hosts[a.Host]; !h.usable && l.partOf(h, in) != nil {
+		if h := l.hosts[a.Host]; hasFailedWithIt(h) {
+			return h
+		}
+	}
+	for _, hold := range in.holds { // The host may have failed before we read the server's allocation.
+		if h := l.hosts[hold.Host]; hasFailedWithIt(h) {
 			return h
 		}
 	}

@@ -157,8 +157,8 @@ func (l *Ledger) loadOf(h *host) *hostLoad {
 		}
 	}
 	for _, hold := range h.unclaimed {
-		if hold.Ended == "" {
-			addServer(hold.asAllocation(), l.instances[hold.Instance])
+		if in := l.instances[hold.Instance]; hold.Ended == "" && !in.isLeaving(h) {
+			addServer(hold.asAllocation(), in)
 		}
 	}
 	for _, slot := range h.slots {
@@ -188,9 +188,14 @@ func (l *Ledger) staysOn(h *host, in *instance, a *Allocation) bool {
 		return true
 	}
 	latest := in.holds[len(in.holds)-1]
-	isLeaving := latest.Host != h.id && slices.Contains(latest.Sources, h.id)
-	countsByItsHold := latest.Host == h.id && latest.State == Held
-	return latest.Ended != "" || !isLeaving && !countsByItsHold
+	countsByItsHold := latest.Host == h.id && latest.State == Held && latest.Ended == ""
+	return !in.isLeaving(h) && !countsByItsHold
+}
+
+// isLeaving reports whether the latest hold of a server that has some takes it from a host to other room.
+func (in *instance) isLeaving(h *host) bool {
+	latest := in.holds[len(in.holds)-1]
+	return latest.Ended == "" && latest.Host != h.id && slices.Contains(latest.Sources, h.id)
 }
 
 // appendPieces cuts a slot into pieces. Where it stands for both RAM and cores, the same room serves both.

@@ -305,3 +305,18 @@ func TestMoveKeepsItsPoolsSlotWhereItWouldBeExposed(t *testing.T) {
 		t.Errorf("the server was sent to %q, want h2", to)
 	}
 }
+
+func TestServerThatIsKnownOnlyByItsHoldIsEvacuated(t *testing.T) {
+	c := newTestCloud(t, gibs{"h1": 16, "h2": 16})
+	c.give("alpha", 16, gibs{"h1": 16})
+	c.protect(ProtectCommitted)
+	req := c.request("alpha", 16)
+	c.schedule(req)
+	c.takeDown("h1")
+	if to := c.evacuate(&Allocation{Host: "h1", Consumer: req.Instance, Project: "alpha", Size: sizeOf(16)}); to != "h2" {
+		t.Errorf("the server was sent to %q, want h2", to)
+	}
+	if load := c.loadOf(c.hosts["h1"]).parts; len(load) > 0 {
+		t.Errorf("the host that it is leaving still has the load %+v", load)
+	}
+}
