@@ -79,6 +79,17 @@ func (s *sim) killHost(h host) {
 	}
 }
 
+// comesBeforeSlots is true of any server that leaves a failed host where all are protected. Where the
+// spare is too small, as after several failures, such servers have the room and pools stay short.
+func (s *sim) comesBeforeSlots(f *flight) bool {
+	if s.Failover != reservations.ProtectAll || f.count > 0 {
+		return false
+	}
+	server, _ := s.cloud.Server(f.op.ServerID())
+	from, known := s.cloud.Host(server.Host)
+	return known && !from.Usable()
+}
+
 // isProtected judges by the books. Of an owner that is beyond its commitment they do not say which servers are within it.
 func (s *sim) isProtected(f *flight) bool {
 	o := f.owner

@@ -128,6 +128,9 @@ func (s *sim) checkGrant(f *flight) {
 	if over := -s.free(s.cloudHosts())[f.granted]; s.judge(over, onHost(f.granted)) {
 		s.violate(RuleOversale, "%s is granted %d GiB past its capacity", f.granted, over)
 	}
+	if s.comesBeforeSlots(f) {
+		return
+	}
 
 	// An owner is a stranger for the part of a request that goes beyond its commitment.
 	zone, beyond := s.hostNamed(f.granted).zone, f.size
