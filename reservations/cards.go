@@ -270,6 +270,27 @@ func (h *host) withAnyCard(f Flavor, need space) space {
 	return size
 }
 
+// mostServedBy is the amount that some devices allow at best, which is with the group's flavor that needs fewest.
+func (h *host) mostServedBy(g *Group, room Extra) (most Amount) {
+	var devices int64
+	for _, n := range (Extra{devices: room.devices}).All() {
+		devices += n
+	}
+	for _, f := range g.Flavors {
+		var needs int64
+		for _, r := range h.rules.deviceRequests(f) {
+			needs += r.each * r.count
+		}
+		if needs == 0 {
+			return Amount{MaxAmount, MaxAmount}
+		}
+		for r, size := range f.Size(false).Charge() {
+			most[r] = max(most[r], devices/needs*size)
+		}
+	}
+	return most
+}
+
 // leadsItsGroup is true for one of the requests of each group.
 func (r deviceRequest) leadsItsGroup() bool {
 	return !slices.ContainsFunc(r.beside, func(class string) bool { return class < r.class && IsDeviceClass(class) })

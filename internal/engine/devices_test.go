@@ -314,3 +314,26 @@ func TestCommitmentsWithTermsKeepDevicesAndPlaces(t *testing.T) {
 		})
 	}
 }
+
+func TestPoolKeepsNoRAMWhoseDeviceHasGoneToAnother(t *testing.T) {
+	w := deviceCloud(t, 2, map[string]specs{"gpu": {"resources:VGPU": "1"}})
+	w.Must(w.Cloud.AddCards("hv-1", 1, "VGPU", 1))
+	w.Must(w.Cloud.AddCards("hv-2", 1, "VGPU", 1))
+	w.Start()
+	c := serversOf(w, "alpha", "gpu", 1)
+	w.Must(w.Change(c))
+	own, _ := w.Cloud.Server(w.Boot("alpha", "gpu"))
+	other, _ := w.Cloud.Server(w.Boot("beta", "gpu"))
+	w.Run(15 * time.Second)
+
+	w.Must(w.Cloud.Delete(w.Ctx, own.ID))
+	w.Must(w.Cloud.SetForcedDown(other.Host, true))
+	_, err := w.Cloud.Evacuate(w.Ctx, other.ID, simcloud.Target{Host: own.Host, Force: true})
+	w.Must(err)
+	w.Run(15 * time.Second)
+	w.View(func(l *reservations.Ledger) {
+		if short := l.PoolTotals(c.PoolKey, w.Clock.Now()).Short[reservations.RAM]; short != c.Amount {
+			t.Errorf("the pool is short of %d MiB, want %d", short, c.Amount)
+		}
+	})
+}
