@@ -273,7 +273,7 @@ func (h *host) withAnyCard(f Flavor, need space) space {
 // mostServedBy is the amount that some devices allow at best, which is with the group's flavor that needs fewest.
 func (h *host) mostServedBy(g *Group, room Extra) (most Amount) {
 	var devices int64
-	for _, n := range (Extra{devices: room.devices}).All() {
+	for _, n := range room.withoutPlaces().All() {
 		devices += n
 	}
 	for _, f := range g.Flavors {

@@ -79,6 +79,8 @@ func (e Extra) Of(name string) int64 {
 	return 0
 }
 
+func (e Extra) withoutPlaces() Extra { return Extra{devices: e.devices} }
+
 // IsZero reports whether e has nothing of any class.
 func (e Extra) IsZero() bool { return e.places == 0 && e.devices == "" }
 

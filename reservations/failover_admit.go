@@ -82,7 +82,7 @@ func (l *Ledger) spareToCome(z *zone) map[*host]space {
 	toCome := map[*host]space{}
 	for _, h := range hosts {
 		if wanted.ram() == 0 { // The hosts that gave the RAM may have had too few cards.
-			wanted = space{extra: Extra{devices: wanted.extra.devices}}
+			wanted = space{extra: wanted.extra.withoutPlaces()}
 		}
 		if wanted.IsZero() {
 			break
@@ -97,7 +97,7 @@ func hostsByKindOfCard(z *zone) map[string][]*host {
 	hosts := map[string][]*host{}
 	for _, h := range z.hosts {
 		if len(h.kinds) > 0 && h.takesSlots() {
-			for kind := range (Extra{devices: emptyRoom(h).extra.devices}).All() {
+			for kind := range emptyRoom(h).extra.withoutPlaces().All() {
 				hosts[kind] = append(hosts[kind], h)
 			}
 		}

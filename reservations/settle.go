@@ -140,14 +140,14 @@ func (tx *Tx) keepInPlace(p *pool, h *host, freed space) {
 		}
 		more[r] = max(min(short, freed.Charge()[r], tx.mostOn(p, h, r)-p.slot(h).Kept[r]), 0)
 	}
-	old := p.slot(h)
+	g, old := tx.groupOf(p), p.slot(h)
 	slot, available := old, old.space().Add(h.free().floor())
-	if g := tx.groupOf(p); g != nil && freed.extra.devices != "" { // Something else may have the devices by now.
+	if g != nil && freed.extra.devices != "" { // Something else may have the devices by now.
 		more = more.min(h.mostServedBy(g, available.extra).sub(old.Kept).floor())
 	}
 	slot.Kept = old.Kept.Add(more)
 	wanted := old.space().Add(freed) // Without flavors we know no shape.
-	if g := tx.groupOf(p); g != nil {
+	if g != nil {
 		wanted = h.ampleShape(g, slot.Kept)
 	}
 	slot.resize(wanted.min(available).max(old.space()))

@@ -94,12 +94,19 @@ func evacuatePair(t *testing.T, order []int) {
 	evacuateAll(w, server, "gpu")
 }
 
-func TestBookedDevicesAreKeptOnAHostWithOtherCards(t *testing.T) {
+// oldAndNewCards is a zone with failover whose two hosts each have so many cards, of a kind of their own.
+func oldAndNewCards(t *testing.T, cards int) *World {
+	t.Helper()
 	w := deviceCloud(t, 2, map[string]specs{"gpu": {"resources:VGPU": "1"}})
-	w.Must(w.Cloud.AddCards("hv-1", 2, "VGPU", 1, "CUSTOM_OLD"))
-	w.Must(w.Cloud.AddCards("hv-2", 2, "VGPU", 1, "CUSTOM_NEW"))
+	w.Must(w.Cloud.AddCards("hv-1", cards, "VGPU", 1, "CUSTOM_OLD"))
+	w.Must(w.Cloud.AddCards("hv-2", cards, "VGPU", 1, "CUSTOM_NEW"))
 	w.Start()
 	setFailover(w, reservations.ProtectCommitted)
+	return w
+}
+
+func TestBookedDevicesAreKeptOnAHostWithOtherCards(t *testing.T) {
+	w := oldAndNewCards(t, 2)
 	start := Epoch.Add(time.Hour)
 	w.Must(w.Engine().Commit(w.Ctx, false, func(tx *reservations.Tx) error {
 		return tx.Book(&reservations.Booking{
@@ -167,7 +174,7 @@ func TestFitLeavesOutTheDevicesThatTheSpareWouldNeed(t *testing.T) {
 			setFailover(w, reservations.ProtectCommitted)
 			c := serversOf(w, "alpha", "gpu", tc.want)
 			var fits int64
-			w.Engine().Store().View(func(l *reservations.Ledger) { fits = l.WouldFit(&c) })
+			w.View(func(l *reservations.Ledger) { fits = l.WouldFit(&c) })
 			if fits != c.Amount {
 				t.Errorf("%d GiB would fit, want %d", fits/GiB, c.Amount/GiB)
 			}
@@ -178,11 +185,7 @@ func TestFitLeavesOutTheDevicesThatTheSpareWouldNeed(t *testing.T) {
 }
 
 func TestRefusalNeverOffersWhatItHasRefused(t *testing.T) {
-	w := deviceCloud(t, 2, map[string]specs{"gpu": {"resources:VGPU": "1"}})
-	w.Must(w.Cloud.AddCards("hv-1", 1, "VGPU", 1, "CUSTOM_OLD"))
-	w.Must(w.Cloud.AddCards("hv-2", 1, "VGPU", 1, "CUSTOM_NEW"))
-	w.Start()
-	setFailover(w, reservations.ProtectCommitted)
+	w := oldAndNewCards(t, 1)
 	w.Must(w.Change(serversOf(w, "alpha", "gpu", 1)))
 	wantRejection(w, serversOf(w, "beta", "gpu", 1), "4 GiB more asked for, 0 GiB would fit")
 }
